@@ -1,0 +1,6 @@
+defaults: [dann, _self_]
+_target_: dabench.algorithms.cdann.CDANN
+label: CDANN
+summary: DANN with a discriminator that also knows the class.
+order: 90
+needs: [classes]

@@ -1,0 +1,30 @@
+_target_: dabench.algorithms.dann.DANN
+label: DANN
+summary: Hides the domain from a discriminator that reads the features.
+order: 80
+penalty_weight: 1.0
+gradient_penalty: 0.0
+beta1: 0.5
+d_steps: 1
+d_lr: null # the run's lr
+d_weight_decay: 0.0
+d_width: 256
+d_depth: 3
+d_dropout: 0.0
+search:
+  penalty_weight: 10^U(-2, 2)
+  gradient_penalty: 10^U(-2, 1)
+  beta1: [0.0, 0.5]
+  d_steps: floor(2^U(0, 3))
+  d_lr: like lr
+  d_weight_decay: 10^U(-6, -2)
+  d_width: floor(2^U(6, 10))
+  d_depth: [3, 4, 5]
+  d_dropout: [0.0, 0.1, 0.5]
+limits:
+  beta1: "[0, 1)"
+  d_steps: "[1, inf)"
+  d_lr: (0, inf)
+  d_width: "[1, inf)"
+  d_depth: "[1, inf)"
+  d_dropout: "[0, 1)"

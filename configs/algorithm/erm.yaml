@@ -1,0 +1,8 @@
+_target_: dabench.algorithms.erm.ERM
+label: ERM
+summary: Pools the source domains and minimises the mean loss.
+order: 10
+settings: [generalization, adaptation, semi_supervised]
+when:
+  adaptation: {label: Source only}
+  semi_supervised: {label: Source only}

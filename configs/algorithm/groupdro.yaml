@@ -1,0 +1,7 @@
+_target_: dabench.algorithms.groupdro.GroupDRO
+label: GroupDRO
+summary: Moves weight to the domains with the highest risk.
+order: 30
+eta: 0.01
+search:
+  eta: 10^U(-3, -1)

@@ -1,0 +1,10 @@
+_target_: dabench.algorithms.mixup.Mixup
+label: Mixup
+summary: Trains on blends of examples from two domains.
+order: 40
+needs: [arrays]
+alpha: 0.2
+search:
+  alpha: 10^U(-1, 1)
+limits:
+  alpha: (0, inf)

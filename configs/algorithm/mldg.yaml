@@ -1,0 +1,7 @@
+_target_: dabench.algorithms.mldg.MLDG
+label: MLDG
+summary: Asks that a step on one domain also helps the next.
+order: 50
+beta: 1.0
+search:
+  beta: 10^U(-1, 1)

@@ -1,0 +1,9 @@
+_target_: dabench.algorithms.mtl.MTL
+label: MTL
+summary: Gives the head the mean feature of the example's domain.
+order: 100
+ema: 0.99
+search:
+  ema: [0.5, 0.9, 0.99, 1.0]
+limits:
+  ema: (0, 1]

@@ -1,0 +1,8 @@
+_target_: dabench.algorithms.sagnet.SagNet
+label: SagNet
+summary: Keeps the class out of the features' mean and variance.
+order: 110
+needs: [classes]
+penalty_weight: 0.1
+search:
+  penalty_weight: 10^U(-2, 1)

@@ -1,0 +1,9 @@
+_target_: dabench.algorithms.vrex.VREx
+label: VREx
+summary: Penalises the variance of the domains' risks.
+order: 130
+penalty_weight: 10.0
+anneal_steps: 500
+search:
+  penalty_weight: 10^U(-1, 5)
+  anneal_steps: floor(10^U(0, 4))

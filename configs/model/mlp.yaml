@@ -1,0 +1,11 @@
+_target_: dabench.models.mlp.MLP
+summary: Fully connected layers, for laptops and for vectors.
+order: 30
+needs: [arrays]
+width: 256
+depth: 2
+dropout: 0.0
+limits:
+  width: "[2, 65536]"
+  depth: "[1, 100]"
+  dropout: "[0, 1)"

@@ -1,0 +1,4 @@
+_target_: dabench.models.mnist_cnn.MNISTCNN
+summary: The leaderboard's four convolutions with group norm.
+order: 10
+needs: [images]

@@ -1,0 +1,7 @@
+_target_: dabench.models.small_cnn.SmallCNN
+summary: Strided convolutions and one hidden layer, for laptops.
+order: 20
+needs: [images]
+width: 128
+limits:
+  width: "[2, 65536]"

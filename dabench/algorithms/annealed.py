@@ -1,0 +1,22 @@
+"""The penalty schedule that IRM brought in."""
+
+from dabench.algorithms.base import Algorithm, Setup
+
+
+class Annealed(Algorithm):
+    """A penalty whose weight jumps from 1 to `penalty_weight` after `anneal_steps`."""
+
+    def __init__(self, setup: Setup, penalty_weight: float, anneal_steps: int) -> None:
+        super().__init__(setup)
+        self.penalty_weight = penalty_weight
+        self.anneal_steps = anneal_steps
+
+    @property
+    def weight(self) -> float:
+        return self.penalty_weight if self.phase else 1.0
+
+    def before_step(self, step: int) -> None:
+        self.phase = step >= self.anneal_steps
+        if step == self.anneal_steps:
+            # Adam's moments would misjudge the gradient's new scale.
+            self.optimisers["all"].reset()

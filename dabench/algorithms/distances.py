@@ -1,0 +1,61 @@
+"""Distances between feature distributions, averaged over all pairs of domains.
+
+Each takes features as domains × examples × width, and is 0 for a single domain.
+"""
+
+import torch
+from torch import Tensor
+
+FIXED_PRECISIONS = (1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
+
+
+def between_means(z: Tensor) -> Tensor:
+    """The squared distance between the means, which is MMD² under a linear kernel."""
+    return _mean_squared_distance(z.mean(dim=1))
+
+
+def between_covariances(z: Tensor) -> Tensor:
+    """The squared Frobenius distance between the covariances."""
+    domains, examples, width = z.shape
+    centred = z - z.mean(dim=1, keepdim=True)
+    if domains * examples >= width:
+        return _mean_squared_distance(centred.mT @ centred) / (examples - 1) ** 2
+    # ⟨XᵀX, YᵀY⟩ = ‖XYᵀ‖², which is far smaller to compute when the features are wide.
+    flat = centred.flatten(0, 1)
+    products = _blocks((flat @ flat.T).square(), domains)
+    return _from_products(products) * (examples / (examples - 1)) ** 2
+
+
+def gaussian_mmd(z: Tensor, adaptive: bool = False) -> Tensor:
+    """The biased estimate of MMD² under a sum of Gaussian kernels.
+
+    The bandwidths are the leaderboard's, or else follow the batch's mean squared distance, as in
+    Long et al. 2015.
+    """
+    flat = z.flatten(0, 1)
+    flat = flat - flat.detach().mean(dim=0)  # Distances lose less to rounding near the origin.
+    gram = flat @ flat.T
+    norms = gram.diagonal()  # So that the narrowest kernel sees exactly 0 on the diagonal.
+    squared = (norms[:, None] + norms - 2 * gram).clamp_min(0)
+    precisions: tuple[float, ...] = FIXED_PRECISIONS
+    if adaptive:
+        squared = squared / squared.detach().mean().clamp_min(1e-12)
+        precisions = (4.0, 2.0, 1.0, 0.5, 0.25)
+    # Past -60 the kernel is nil, and its subnormal values would slow a CPU a hundredfold.
+    kernel = sum((-c * squared).clamp_min(-60).exp() for c in precisions)
+    return _from_products(_blocks(torch.as_tensor(kernel), len(z)))
+
+
+def _blocks(matrix: Tensor, domains: int) -> Tensor:
+    examples = len(matrix) // domains
+    return matrix.view(domains, examples, domains, examples).mean(dim=(1, 3))
+
+
+def _from_products(products: Tensor) -> Tensor:
+    """The mean of ‖aᵢ − aⱼ‖² over pairs, from the inner products ⟨aᵢ, aⱼ⟩."""
+    count = len(products)
+    return 2 * (count * products.diagonal().sum() - products.sum()) / max(count * (count - 1), 1)
+
+
+def _mean_squared_distance(points: Tensor) -> Tensor:
+    return 2 * (points - points.mean(dim=0)).square().sum() / max(len(points) - 1, 1)

@@ -1,0 +1,1 @@
+"""Thin commands. Each imports the heavy libraries only when it needs them."""

@@ -1,0 +1,85 @@
+"""What `train` does once Hydra has composed its config: a sweep of one cell, in this process."""
+
+import time
+from typing import Any
+
+from dabench.config import keys
+from dabench.config.options import Options
+from dabench.config.recipe import Job
+from dabench.config.registry import Registry
+from dabench.config.resolve import resolve
+from dabench.errors import UserError, note
+from dabench.records.folder import RunFolder
+from dabench.records.plan import Plan
+from dabench.records.run import Run
+from dabench.records.staleness import Staleness, advice
+from dabench.selection.rule import Rule
+from dabench.sweep import orders, planning, worker
+from dabench.sweep.survey import survey
+
+
+def train(registry: Registry, given: dict[str, Any]) -> None:
+    options = Options.of(registry, given, "train")
+    position = keys.settle(keys.POSITION, given)
+    rule = Rule.named(registry, given["selection"])
+    apart = {*keys.POSITION, *keys.EXECUTION, "selection"}
+    recipe = resolve(registry, {key: value for key, value in given.items() if key not in apart})
+    if position["target"] is None:
+        sources = {recipe.domain(name) for name in position["sources"] or ()}
+        position["target"] = next((t for t in recipe.targets[::-1] if t not in sources), "")
+    if not position["target"]:
+        raise UserError("every domain is a source, so none is left to be the target")
+    sources_, target = planning.column(
+        recipe, position["sources"], recipe.domain(position["target"])
+    )
+    job = Job(recipe, sources_, (target,), position["trial"], position["draw"])
+    row = planning.make_row(recipe, [(sources_, target)], [job.trial], [job.draw], [rule])
+    plan = planning.make_plan([row], [rule], options, {})
+
+    _run_missing(plan, options, rule)
+    runs = {job.id: run for job, run in survey(plan, options.output_dir).finished.items()}
+    if changed := Staleness(registry, plan.fingerprints).changed(runs[job.id]):
+        note(advice(set(changed), 1))
+    print(_result(job, runs, rule, RunFolder(job.folder(options.output_dir))))
+
+
+def _run_missing(plan: Plan, options: Options, rule: Rule) -> None:
+    keep = None if options.keep_model is False else rule.name
+    found = survey(plan, options.output_dir)
+    todo = orders.orders_for(plan, found, options, keep)
+    if todo or orders.data_moved(found, options):
+        try:
+            plan.fingerprints = worker.check([plan.rows[0].recipe], [], options)
+        except UserError:
+            if todo:
+                raise
+        todo = orders.orders_for(plan, found, options, keep)
+    if not todo:
+        note("This run is already finished; rerun=all would redo it.")
+    # The helpers of leave-one-domain-out go first, since they choose which weights are kept.
+    for order in sorted(todo, key=lambda order: -len(order.job.held_out)):
+        note(str(order.job))
+        while (outcome := worker.carry_out(order, options, _show)).state == "busy":
+            time.sleep(1)
+        if outcome.state in ("failed", "full"):
+            raise UserError(outcome.message)
+
+
+def _show(row: dict[str, float]) -> None:
+    values = (f"{name} {value:.4f}" for name, value in row.items() if name != "step")
+    note("  ".join([f"step {row['step']:>5}", *values]))
+
+
+def _result(job: Job, runs: dict[str, Run], rule: Rule, folder: RunFolder) -> str:
+    from dabench.selection.choose import choose
+
+    run = runs[job.id]
+    choice = choose(rule, [run], lambda helper: runs.get(helper.id))
+    lines = [str(job)]
+    if run.diverged:
+        lines.append("The run diverged: its loss stopped being finite.")
+    if choice:
+        score = f"{choice.score():.{1 if run.metric.scale > 1 else 3}f}"
+        lines.append(f"Test {run.metric.name} on {job.held_out[0]}: {score}, at step {choice.step}")
+    lines.append(f"Model selection: {rule.title(job.recipe.setting)}")
+    return "\n".join([*lines, *filter(None, [run.warning]), f"Run: {folder.path}"])

@@ -1,0 +1,76 @@
+"""Counts the done, running, failed and missing runs of the sweeps below a folder."""
+
+from collections import Counter
+from pathlib import Path
+
+from dabench.cli import arguments
+from dabench.errors import UserError, note
+from dabench.records import archive
+from dabench.records.folder import LOCK, RECORD, RunFolder
+from dabench.records.plan import PLAN, Plan
+from dabench.records.run import Damaged, Reader, Run
+from dabench.records.staleness import Staleness
+from dabench.sweep.survey import survey
+
+KEYS = arguments.PLUGINS
+STATES = ("done", "running", "failed", "missing")
+SHOWN = 10
+
+
+def main(rest: list[str]) -> None:
+    words, given = arguments.parse(rest, KEYS)
+    counts: Counter[str] = Counter()
+    problems: list[str] = []
+    for folder in arguments.folders(words, "status DIR"):
+        plans = (
+            [folder / PLAN] if (folder / PLAN).is_file() else list(archive.find([folder], [PLAN]))
+        )
+        for path in plans:
+            _count_sweep(path, given, counts, problems)
+        if not plans:
+            _count_runs(folder, counts, problems)
+    if not counts:
+        raise UserError(f"found no sweep and no run in {', '.join(words)}")
+    for state in (*STATES, *(extra for extra in ("diverged", "stale") if counts[extra])):
+        print(f"{state:<9}{counts[state]:>7}" + ("" if state in STATES else " of those done"))
+    for problem in problems[:SHOWN]:
+        note(problem)
+    if len(problems) > SHOWN:
+        note(f"and {len(problems) - SHOWN:,} more")
+
+
+def _count_sweep(path: Path, given: dict, counts: Counter[str], problems: list[str]) -> None:
+    try:
+        plan = Plan.load(path)
+    except Damaged as error:
+        raise UserError(f"{error}. Launching the sweep again rewrites it.") from error
+    found = survey(plan, path.parent)
+    staleness = Staleness(arguments.registry_for(given, plan.plugins), plan.fingerprints)
+    again = [job for job in found.thin if RunFolder(job.folder(path.parent)).is_running()]
+    counts.update(
+        done=len(found.done),
+        running=len(found.running) + len(again),
+        failed=len(found.failed) + len(found.damaged),
+        missing=len(found.missing) + len(found.thin) - len(again),
+        diverged=sum(run.diverged for run in found.done.values()),
+        stale=sum(bool(staleness.changed(run)) for run in found.done.values()),
+    )
+    problems += found.damaged.values()
+    problems += [f"failed: {RunFolder(job.folder(path.parent)).error}" for job in found.failed]
+
+
+def _count_runs(folder: Path, counts: Counter[str], problems: list[str]) -> None:
+    """Runs that `train` made have no plan, so only those that were begun can be counted."""
+    reader = Reader()
+    for path in dict.fromkeys(file.parent for file in archive.find([folder], [RECORD, LOCK])):
+        own = RunFolder(path)
+        try:
+            run: Run = reader.read(own.record)
+            counts.update(done=1, diverged=run.diverged)
+        except Damaged as error:
+            counts["failed"] += 1
+            problems.append(str(error))
+        except FileNotFoundError:
+            counts[
+                "running" if own.is_running() else "failed" if own.error.exists() else "missing"
+            ] += 1

@@ -1,0 +1,1 @@
+"""Domains, splits, sampling, augmentation and caches; one file for each dataset family."""

@@ -1,0 +1,64 @@
+"""What is predicted, how a prediction is penalised, and how it is scored."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+class Task:
+    """Subclass this for another kind of output or another metric."""
+
+    outputs: int
+    """The width of the head."""
+    metric = "accuracy"
+    higher_is_better = True
+    scale = 100.0
+    """Tables print the score times this."""
+
+    def losses(self, outputs: Tensor, y: Tensor) -> Tensor:
+        """One loss for each example."""
+        raise NotImplementedError
+
+    def loss(self, outputs: Tensor, y: Tensor) -> Tensor:
+        return self.losses(outputs, y).mean()
+
+    def predictions(self, outputs: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def score(self, predicted: np.ndarray, y: np.ndarray, meta: Mapping[str, np.ndarray]) -> float:
+        """The metric of a whole split; `meta` holds the domain's columns for those examples."""
+        raise NotImplementedError
+
+
+class Classification(Task):
+    def __init__(self, classes: int | list[str]) -> None:
+        self.classes = list(map(str, range(classes))) if isinstance(classes, int) else classes
+        self.outputs = len(self.classes)
+
+    def losses(self, outputs: Tensor, y: Tensor) -> Tensor:
+        return F.cross_entropy(outputs, y, reduction="none")
+
+    def predictions(self, outputs: Tensor) -> Tensor:
+        return outputs.argmax(dim=1)
+
+    def score(self, predicted: np.ndarray, y: np.ndarray, meta: Mapping[str, np.ndarray]) -> float:
+        return float(np.mean(predicted == y))
+
+
+class Regression(Task):
+    outputs = 1
+    metric = "mean squared error"
+    higher_is_better = False
+    scale = 1.0
+
+    def losses(self, outputs: Tensor, y: Tensor) -> Tensor:
+        return torch.square(outputs[:, 0] - y)
+
+    def predictions(self, outputs: Tensor) -> Tensor:
+        return outputs[:, 0]
+
+    def score(self, predicted: np.ndarray, y: np.ndarray, meta: Mapping[str, np.ndarray]) -> float:
+        return float(np.mean(np.square(predicted - y)))

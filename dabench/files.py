@@ -1,0 +1,118 @@
+"""Standard folders, atomic writes and content fingerprints."""
+
+import bz2
+import gzip
+import hashlib
+import os
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+import platformdirs
+
+from dabench.errors import UserError
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
+
+
+def data_dir(given: str | None = None) -> Path:
+    chosen = given or os.environ.get("DABENCH_DATA") or platformdirs.user_data_dir("dabench")
+    return Path(chosen).expanduser().absolute()
+
+
+def cache_dir(*parts: str) -> Path:
+    root = os.environ.get("DABENCH_CACHE") or platformdirs.user_cache_dir("dabench")
+    folder = Path(root, *parts).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def digest(value: object, length: int = 12) -> str:
+    """A stable hash of anything that JSON can hold."""
+    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()[:length]
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only once it is wholly on disk."""
+    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
+
+
+@contextmanager
+def open_data(path: Path) -> Iterator[IO[bytes]]:
+    """Open a data file, through the compression that its suffix names."""
+    try:
+        with _OPENERS.get(path.suffix, open)(path, "rb") as stream:
+            yield stream
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"cannot read {path}: {error}") from error
+
+
+def is_litter(name: str) -> bool:
+    """Whether an operating system, rather than a person, made this file or folder."""
+    return name.startswith(".") or name.lower() in {"__macosx", "thumbs.db", "desktop.ini"}
+
+
+def walk(folder: Path | str, above: frozenset[int] = frozenset()) -> Iterator[os.DirEntry[str]]:
+    """Every file below a folder, in a fixed order, following links but never in a circle."""
+    inode = os.stat(folder).st_ino  # noqa: PTH116
+    if inode in above:
+        return
+    with os.scandir(folder) as scan:
+        entries = sorted((e for e in scan if not is_litter(e.name)), key=lambda e: e.name)
+    yield from (entry for entry in entries if not entry.is_dir())
+    for entry in entries:
+        if entry.is_dir():
+            yield from walk(entry.path, above | {inode})
+
+
+def fingerprint(paths: Sequence[Path]) -> str:
+    """A hash of what some files, and the pictures in some folders, contain.
+
+    Where they lie and how they are compressed make no difference. The answer is remembered, so
+    the contents are read again only after a name, a size or a modification time has changed.
+    """
+    stamp = hashlib.sha256()
+    for label, file in _members(paths):
+        status = os.stat(file)  # noqa: PTH116
+        stamp.update(os.fsencode(f"{label}{file}{status.st_size},{status.st_mtime_ns};"))
+    memo = cache_dir("fingerprints") / stamp.hexdigest()
+    with suppress(FileNotFoundError):
+        return memo.read_text()
+    contents = hashlib.sha256()
+    for label, file in _members(paths):
+        with open_data(Path(file)) as stream:
+            contents.update(os.fsencode(label))
+            contents.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[arg-type]
+    with atomic(memo) as scratch:
+        scratch.write_text(contents.hexdigest()[:16])
+    return contents.hexdigest()[:16]
+
+
+def _members(paths: Sequence[Path]) -> Iterator[tuple[str, str]]:
+    for position, path in enumerate(paths):
+        if not path.is_dir():
+            yield str(position), str(path)
+            continue
+        start = len(str(path))
+        for entry in walk(path):
+            if entry.name.lower().endswith(IMAGE_SUFFIXES):
+                # A picture's folder is its class, so moving one changes the data.
+                yield f"{position}{unicodedata.normalize('NFC', entry.path[start:])}", entry.path

@@ -1,0 +1,23 @@
+"""Fully connected networks."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+from torch import nn
+
+
+def mlp(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
+    """Linear layers, with dropout and a ReLU after each but the last."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths):
+        layers += [nn.Linear(inputs, outputs), nn.Dropout(dropout), nn.ReLU()]
+    return nn.Sequential(*layers[:-2])
+
+
+class MLP(nn.Sequential):
+    convolutional = False
+
+    def __init__(self, input_shape: Sequence[int], width: int, depth: int, dropout: float) -> None:
+        hidden = mlp([math.prod(input_shape), *[width] * depth], dropout)
+        super().__init__(nn.Flatten(), *hidden, nn.Dropout(dropout), nn.ReLU())

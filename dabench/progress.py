@@ -1,0 +1,63 @@
+"""Progress on standard error: a bar on a terminal, and an occasional line in a log."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from multiprocessing import parent_process
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    DownloadColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+from dabench.errors import note
+
+T = TypeVar("T")
+QUIET_SECONDS = 15
+
+
+@contextmanager
+def bar(what: str, total: int | None, in_bytes: bool = False) -> Iterator[Callable[[int], None]]:
+    """Yields the function that advances it."""
+    console = Console(stderr=True)
+    # A worker's bar would fight with its launcher's for the same line.
+    if console.is_terminal and not parent_process():
+        amount = DownloadColumn() if in_bytes else MofNCompleteColumn()
+        columns = (TextColumn("{task.description}", markup=False), BarColumn(), amount)
+        with Progress(
+            *columns,
+            TimeRemainingColumn(),
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+            speed_estimate_period=3600,
+        ) as progress:
+            task = progress.add_task(what, total=total)
+            yield lambda amount: progress.advance(task, amount)
+        return
+    start = shown = time.monotonic()
+    done = 0
+
+    def advance(amount: int) -> None:
+        nonlocal done, shown
+        done += amount
+        if (now := time.monotonic()) - shown > QUIET_SECONDS and done:
+            shown = now
+            left = total and timedelta(seconds=round((now - start) * (total - done) / done))
+            note(f"{what}: {done:,}" + (f" of {total:,}, about {left} left" if total else ""))
+
+    yield advance
+
+
+def track(items: Sequence[T], what: str) -> Iterator[T]:
+    with bar(what, len(items)) as advance:
+        for item in items:
+            yield item
+            advance(1)

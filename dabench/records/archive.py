@@ -1,0 +1,114 @@
+"""Finds every run and plan below some folders."""
+
+import gc
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from dabench.config.recipe import Job
+from dabench.config.registry import Registry
+from dabench.errors import UserError
+from dabench.files import is_litter, open_data
+from dabench.records import domainbed
+from dabench.records.folder import RECORD
+from dabench.records.plan import PLAN, Plan
+from dabench.records.run import MAX_BYTES, Damaged, Reader, Run
+
+PACKED = "records.jsonl.gz"
+"""Many records in one file, a line each."""
+
+
+@dataclass
+class Archive:
+    runs: list[Run] = field(default_factory=list)
+    plans: list[Plan] = field(default_factory=list)
+    unfinished: list[Job] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What was left out, and why."""
+
+
+def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
+    """Files with these names at any depth. A folder that is reached twice is read once."""
+    wanted, seen = set(names), set()
+    for folder in folders:
+        if not folder.is_dir():
+            raise UserError(f"there is no folder {folder}")
+        for parent, children, files in os.walk(folder, followlinks=True):
+            status = os.stat(parent)  # noqa: PTH116
+            if (status.st_dev, status.st_ino) in seen:
+                children.clear()
+                continue
+            seen.add((status.st_dev, status.st_ino))
+            children[:] = sorted(name for name in children if not is_litter(name))
+            yield from (Path(parent, name) for name in sorted(wanted.intersection(files)))
+
+
+@contextmanager
+def bulk_reading() -> Iterator[None]:
+    """Records hold no cycles, and the collector would scan them all again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@bulk_reading()
+def load(folders: Iterable[Path], registry: Registry) -> Archive:
+    archive, reader, logs = Archive(), Reader(), []
+    for path in find(folders, (RECORD, PACKED, PLAN, domainbed.LOG)):
+        try:
+            if path.name == RECORD:
+                archive.runs.append(reader.read(path))
+            elif path.name == PLAN:
+                archive.plans.append(Plan.load(path))
+            elif path.name == PACKED:
+                _unpack(path, reader, archive)
+            elif log := domainbed.read_log(path, archive.notes):
+                logs.append(log)
+        except (Damaged, OSError) as error:
+            archive.notes.append(f"left out: {error}")
+    foreign, archive.unfinished = domainbed.runs_of(logs, registry)
+    archive.runs = _distinct(archive.runs + foreign, archive.notes)
+    return archive
+
+
+def _unpack(path: Path, reader: Reader, archive: Archive) -> None:
+    try:
+        with open_data(path) as stream:
+            for line in iter(lambda: stream.readline(MAX_BYTES), b""):
+                archive.runs.append(reader.parse(line, path))
+    except UserError as error:
+        raise Damaged(error) from error
+
+
+def _distinct(runs: list[Run], notes: list[str]) -> list[Run]:
+    """One run for each place in a table. The scores play no part in which one is kept."""
+    kept: dict[tuple[object, ...], Run] = {}
+    for run in sorted(runs, key=lambda run: -len(run.measures)):
+        job = run.job
+        if len(job.held_out) not in (1, 2):
+            notes.append(
+                f"left out {run.path.parent}: no rule reads a run that holds out "
+                f"{len(job.held_out)} domains"
+            )
+            continue
+        place = (job.recipe.key, job.sources, job.held_out, job.trial, job.draw)
+        first = kept.setdefault((*place, run.fingerprint, *run.code.values()), run)
+        if first is not run and not _agree(first, run):
+            notes.append(
+                f"left out {run.path.parent}: it claims the same trial and draw as "
+                f"{first.path.parent}, with other scores"
+            )
+    return list(kept.values())
+
+
+def _agree(first: Run, second: Run) -> bool:
+    return np.array_equal(first.steps, second.steps) and not any(
+        np.any(np.abs(first.curves[name] - second.curves[name]) > 0)
+        for name in first.curves.keys() & second.curves.keys()
+    )

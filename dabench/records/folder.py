@@ -1,0 +1,62 @@
+"""The files in a run's folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+RECORD = "record.json"
+MODEL = "model.safetensors"
+STATE = "state.safetensors"
+ERROR = "error.txt"
+LOCK = "run.lock"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def record(self) -> Path:
+        """Written last and atomically: a run is finished exactly when this exists."""
+        return self.path / RECORD
+
+    @property
+    def model(self) -> Path:
+        return self.path / MODEL
+
+    @property
+    def state(self) -> Path:
+        return self.path / STATE
+
+    @property
+    def error(self) -> Path:
+        return self.path / ERROR
+
+    def lock(self) -> FileLock:
+        """The operating system frees it when its holder dies, however that happens."""
+        return FileLock(self.path / LOCK, blocking=False)
+
+    def is_running(self) -> bool:
+        if not (self.path / LOCK).exists():
+            return False
+        try:
+            with self.lock():
+                return False
+        except Timeout:
+            return True
+        except OSError:  # Someone else's folder, which we may only read.
+            return False
+
+    def version(self) -> int | None:
+        """Changes whenever the record is replaced."""
+        try:
+            return self.record.stat().st_mtime_ns
+        except FileNotFoundError:
+            return None
+
+    def remove_scratch(self) -> None:
+        """Half-written files that a killed process left."""
+        for path in self.path.glob(".*"):
+            if path.is_file():
+                path.unlink()

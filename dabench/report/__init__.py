@@ -1,0 +1,1 @@
+"""From selected scores to tables and figures."""

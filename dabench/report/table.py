@@ -1,0 +1,13 @@
+"""A table of plain text, ready for any format."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    footer: list[str] = field(default_factory=list)
+    text_columns: int = 1
+    """How many of the first columns hold words, which are set flush left."""

@@ -1,0 +1,1 @@
+"""Model-selection rules: pure functions of the stored records."""

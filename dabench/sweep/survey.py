@@ -1,0 +1,50 @@
+"""What has become of each of a plan's jobs."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dabench.config.recipe import Job
+from dabench.records.archive import bulk_reading
+from dabench.records.folder import RunFolder
+from dabench.records.plan import Plan
+from dabench.records.run import Damaged, Reader, Run
+
+
+@dataclass
+class Survey:
+    done: dict[Job, Run] = field(default_factory=dict)
+    thin: dict[Job, Run] = field(default_factory=dict)
+    """Finished, but without the measurements of a rule that was added later."""
+    running: list[Job] = field(default_factory=list)
+    failed: list[Job] = field(default_factory=list)
+    missing: list[Job] = field(default_factory=list)
+    damaged: dict[Job, str] = field(default_factory=dict)
+
+    @property
+    def finished(self) -> dict[Job, Run]:
+        return self.done | self.thin
+
+    @property
+    def unfinished(self) -> list[Job]:
+        return [*self.thin, *self.running, *self.failed, *self.missing, *self.damaged]
+
+
+@bulk_reading()
+def survey(plan: Plan, output_dir: Path) -> Survey:
+    found, reader = Survey(), Reader()
+    for job in plan.jobs().values():
+        folder = RunFolder(job.folder(output_dir))
+        try:
+            run = reader.read(folder.record)
+        except FileNotFoundError:
+            if not folder.path.exists():
+                found.missing.append(job)
+            elif folder.is_running():
+                found.running.append(job)
+            else:
+                (found.failed if folder.error.exists() else found.missing).append(job)
+        except Damaged as error:
+            found.damaged[job] = str(error)
+        else:
+            (found.done if plan.measures_of(job) <= run.measures else found.thin)[job] = run
+    return found

@@ -1,0 +1,63 @@
+"""Weights & Biases. The local records are what counts, so nothing here may cost a result."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dabench.config.options import Options
+from dabench.errors import note
+from dabench.files import digest
+
+
+class Tracker:
+    """One wandb run. The same `identity` continues the same run."""
+
+    def __init__(
+        self, options: Options, name: str, identity: object, config: dict[str, Any]
+    ) -> None:
+        self.run: Any = None
+        if options.wandb_mode == "off":
+            return
+        with self._harmless():
+            import wandb
+
+            self.run = wandb.init(
+                mode=options.wandb_mode,
+                project=options.wandb_project,
+                entity=options.wandb_entity,
+                group=options.output_dir.name,
+                dir=options.output_dir,
+                name=name,
+                id=digest([identity, str(options.output_dir)], 16),
+                resume="allow" if options.wandb_mode == "online" else None,
+                config=config,
+                settings=wandb.Settings(silent=True, console="off", init_timeout=60),
+            )
+            # A resumed job repeats a few steps, which wandb's own counter would drop.
+            self.run.define_metric("*", step_metric="step")
+
+    def log(self, row: dict[str, Any]) -> None:
+        if self.run:
+            with self._harmless():
+                self.run.log(row)
+
+    def log_table(self, columns: list[str], rows: list[list[Any]]) -> None:
+        if self.run:
+            with self._harmless():
+                import wandb
+
+                self.run.log({"results": wandb.Table(columns=columns, data=rows)})
+
+    def finish(self, outcome: str, summary: dict[str, Any] | None = None) -> None:
+        if self.run:
+            with self._harmless():
+                self.run.summary.update({"outcome": outcome, **(summary or {})})
+            with self._harmless():
+                self.run.finish(exit_code=0 if outcome in ("done", "diverged") else 1)
+
+    @contextmanager
+    def _harmless(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            note(f"wandb failed, and the run goes on without it: {error}")
