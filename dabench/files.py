@@ -16,7 +16,9 @@ import platformdirs
 
 from dabench.errors import UserError
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
+IMAGE_SUFFIXES = tuple(
+    f".{end}" for end in ["jpg", "jpeg", "jfif", "png", "ppm", "pgm", "bmp", "gif", "tif", "tiff", "webp"]
+)
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 
 

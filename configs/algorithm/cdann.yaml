@@ -4,3 +4,8 @@ label: CDANN
 summary: DANN with a discriminator that also knows the class.
 order: 90
 needs: [classes]
+when:
+  unlabelled:
+    _target_: dabench.algorithms.cdan.CDAN
+    label: CDAN
+departs: The gradient penalty takes effect, and class weights do not depend on class numbers.

@@ -28,3 +28,13 @@ limits:
   d_width: "[1, inf)"
   d_depth: "[1, inf)"
   d_dropout: "[0, 1)"
+settings: [generalization, adaptation, semi_supervised]
+when:
+  unlabelled:
+    _target_: dabench.algorithms.dann_adaptation.AdaptingDANN
+    unlabelled: true
+    penalty_weight: 1.0
+    encoder_loss: reversal
+    search: {penalty_weight: "10^U(-1, 0.5)"}
+    limits: {encoder_loss: [reversal, confusion]}
+departs: The gradient penalty takes effect; the published one was always zero.

@@ -5,3 +5,4 @@ order: 30
 eta: 0.01
 search:
   eta: 10^U(-3, -1)
+departs: The loss is not divided again by the number of domains.

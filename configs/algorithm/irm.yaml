@@ -9,3 +9,7 @@ search:
   anneal_steps: floor(10^U(0, 4))
 limits:
   batch_size: "[2, 1000000]"
+when:
+  frozen:
+    search:
+      anneal_steps: floor(10^U(0, 3))

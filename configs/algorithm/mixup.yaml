@@ -8,3 +8,4 @@ search:
   alpha: 10^U(-1, 1)
 limits:
   alpha: (0, inf)
+departs: The search draws alpha; the published one always gave 0.1.

@@ -7,3 +7,4 @@ search:
   ema: [0.5, 0.9, 0.99, 1.0]
 limits:
   ema: (0, 1]
+departs: The head reads the domain embedding; the published one read noise.

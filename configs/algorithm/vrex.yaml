@@ -7,3 +7,7 @@ anneal_steps: 500
 search:
   penalty_weight: 10^U(-1, 5)
   anneal_steps: floor(10^U(0, 4))
+when:
+  frozen:
+    search:
+      anneal_steps: floor(10^U(0, 3))

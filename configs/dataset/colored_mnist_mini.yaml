@@ -5,3 +5,4 @@ order: 110
 model: mlp
 embedded: true
 run: {steps: 1001}
+data: []

@@ -5,3 +5,4 @@ order: 120
 model: mlp
 embedded: true
 run: {steps: 1001}
+data: []

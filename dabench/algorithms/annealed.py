@@ -4,7 +4,9 @@ from dabench.algorithms.base import Algorithm, Setup
 
 
 class Annealed(Algorithm):
-    """A penalty whose weight jumps from 1 to `penalty_weight` after `anneal_steps`."""
+    """A penalty whose weight jumps to `penalty_weight` after `anneal_steps`."""
+
+    early_weight = 1.0
 
     def __init__(self, setup: Setup, penalty_weight: float, anneal_steps: int) -> None:
         super().__init__(setup)
@@ -13,7 +15,7 @@ class Annealed(Algorithm):
 
     @property
     def weight(self) -> float:
-        return self.penalty_weight if self.phase else 1.0
+        return self.penalty_weight if self.phase else self.early_weight
 
     def before_step(self, step: int) -> None:
         self.phase = step >= self.anneal_steps

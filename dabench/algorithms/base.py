@@ -27,6 +27,7 @@ class Setup:
     source_size: int
     batch_size: int
     steps: int
+    eval_every: int
     settings: Settings
     featurizer: Callable[..., Encoder]
     """Builds the run's model, for the data's shape or for another that is passed to it."""
@@ -41,6 +42,7 @@ class Stage:
     update: Callable[[Batch], Stats] | None = None
     before: Callable[[Passes], None] | None = None
     """Runs once, first. It must keep what it learns in buffers, for a resumed run to find."""
+    at_checkpoint: Callable[[Passes], None] | None = None
 
 
 class Algorithm(nn.Module):
@@ -73,14 +75,11 @@ class Algorithm(nn.Module):
 
     def on_source(self, x: Tensor) -> Tensor:
         """The prediction for source examples, in a method that treats the target differently."""
-        return self.head(self.source_features(x)) if self.asymmetric else self(x)
+        alike = type(self).source_features is Algorithm.source_features
+        return self(x) if alike else self.head(self.source_features(x))
 
     def source_features(self, x: Tensor) -> Tensor:
         return self.features(x)
-
-    @property
-    def asymmetric(self) -> bool:
-        return type(self).source_features is not Algorithm.source_features
 
     def loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError

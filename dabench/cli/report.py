@@ -1,6 +1,7 @@
 """Prints tables from the runs at any depth below each DIR: dabench's, or DomainBed's logs.
 
-A sweep's folder remembers its own rules, format and spread.
+A sweep's folder remembers its own rules, format and spread. `dabench report published` prints
+the published leaderboard.
 """
 
 from typing import Any
@@ -11,7 +12,6 @@ from dabench.config.registry import Registry
 from dabench.errors import UserError, note
 from dabench.records import archive
 from dabench.records.archive import Archive
-from dabench.selection.rule import Rule
 
 KEYS = keys.REPORT | arguments.PLUGINS
 
@@ -21,7 +21,10 @@ def main(rest: list[str]) -> None:
     if "selections" in given:
         given["selection"] = given.pop("selections")
     folders = arguments.folders(words, "report DIR... [key=value ...]")
-    keys.settle(KEYS, given)
+    settings = keys.settle(KEYS, given)
+    if words == ["published"] and not folders[0].exists():
+        _show_published(Registry(), settings)
+        return
     found = archive.load(folders, Registry.with_plugins(given.get("plugins")))
     plugins = [folder for plan in found.plans for folder in plan.plugins]
     plugins += {folder for run in found.runs for folder in run.paths.get("plugins", ())}
@@ -32,8 +35,6 @@ def main(rest: list[str]) -> None:
         if not registry.find("selection", name):
             note(f"The sweep's rule {name} is not known here; name its folder with plugins=DIR.")
             del rules[name]
-    for name in keys.settle(KEYS, given)["selection"] or ():
-        Rule.named(registry, name)
     show(found, registry, remembered | {"selection": list(rules)} | given)
 
 
@@ -48,3 +49,11 @@ def show(found: Archive, registry: Registry, given: dict[str, Any]) -> Any:
     if report.refusals:
         raise UserError("\n".join(report.refusals))
     return report
+
+
+def _show_published(registry: Registry, settings: dict[str, Any]) -> None:
+    from dabench.report import published
+
+    print(
+        published.render(registry, settings["selection"] or ["training_domain"], settings["format"])
+    )

@@ -82,4 +82,19 @@ def _result(job: Job, runs: dict[str, Run], rule: Rule, folder: RunFolder) -> st
         score = f"{choice.score():.{1 if run.metric.scale > 1 else 3}f}"
         lines.append(f"Test {run.metric.name} on {job.held_out[0]}: {score}, at step {choice.step}")
     lines.append(f"Model selection: {rule.title(job.recipe.setting)}")
-    return "\n".join([*lines, *filter(None, [run.warning]), f"Run: {folder.path}"])
+    lines += [
+        f"{name.replace('_', ' ').capitalize()}: {_brief(v)}"
+        for name, v in run.findings.items()
+        if name != "warning"
+    ]
+    if run.caveat:
+        lines.append(f"This is not the published data: {run.caveat}.")
+    return "\n".join(
+        [*lines, *([f"Warning: {run.warning}"] if run.warning else []), f"Run: {folder.path}"]
+    )
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_brief, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -21,14 +21,15 @@ _SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.pa
 CONFIGS, SWEEPS = _SHIPPED / "configs", _SHIPPED / "sweeps"
 
 _COMMON = {"_target_", "label", "summary", "order", "run", "search", "limits", "when", "paths"}
+_COMMON |= {"departs"}
 # These keys describe an entry. All its other keys are the arguments of its `_target_`.
 DESCRIPTIVE = {
     "dataset": _COMMON
     | {"domains", "discover", "default_target", "model", "setting", "family", "offers"}
-    | {"selections", "beside", "files"},
-    "algorithm": _COMMON | {"settings", "needs", "trains_on", "unlabelled"},
+    | {"selections", "beside", "data"},
+    "algorithm": _COMMON | {"settings", "needs", "trains_on", "unlabelled", "pooled", "wrapped"},
     "model": _COMMON | {"needs", "memory_gb"},
-    "selection": _COMMON | {"measures", "settings", "default_draw_only"},
+    "selection": _COMMON | {"measures", "settings", "needs", "default_draw_only"},
 }
 
 
@@ -66,9 +67,20 @@ class Entry:
             if "_target_" in block:  # Another class takes other arguments.
                 kept = DESCRIPTIVE[self.kind] - {"search", "limits", "run"}
                 config = {key: value for key, value in config.items() if key in kept}
-            nested = {k: config.get(k, {}) | v for k, v in block.items() if isinstance(v, dict)}
-            config = config | block | nested
+            config = _overlay(config, block)
         return Entry(self.kind, self.name, config)
+
+    def around(self, base: "Entry") -> "Entry":
+        """A wrapper takes its base's arguments, search space and needs as its own."""
+        if shared := self.arguments.keys() & base.arguments.keys():
+            raise UserError(f"{self.name} cannot wrap {base.name}: both take {shared.pop()}")
+        label = self.label if base.name == self["base"] else f"{base.label} + {self.label}"
+        own = {"label": label, "base": base.name, "wrapped": base}
+        return Entry(self.kind, self.name, _overlay(base.config, self.config) | own)
+
+
+def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    return under | over | {k: under.get(k, {}) | v for k, v in over.items() if isinstance(v, dict)}
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,8 @@ def resolve(registry: Registry, given: dict[str, Any], label: str | None = None)
     for name in overrides.keys() - schema.keys():
         raise unknown("key", name, schema)
     fix(overrides)
+    if base := entries["algorithm"].get("wrapped"):
+        values["algorithm.base"] = base.name
 
     values = {name: schema[name].check(name, value) for name, value in values.items()}
     spaces = {name: _checked_space(name, spaces, schema) for name in spaces if spaces[name]}
@@ -76,18 +78,22 @@ def choose_entries(registry: Registry, given: dict[str, Any]) -> dict[str, Entry
     """The dataset, model and algorithm, each in its form for this setting and kind of data."""
     dataset = registry.entry("dataset", given["dataset"])
     setting = _setting(dataset, given)
-    dataset = dataset.under(conditions_of(setting))
+    algorithm = base = registry.entry("algorithm", given["algorithm"])
+    if "base" in algorithm.arguments:
+        base = registry.entry("algorithm", given.get("algorithm.base") or algorithm["base"])
+    if setting not in (served := base.get("settings", ["generalization"])):
+        raise UserError(
+            f"{base.name} cannot serve setting={setting}; it serves {', '.join(served)}"
+        )
+    grouping = "pooled" if base.get("pooled") else "by_domain"
+    dataset = dataset.under([*conditions_of(setting), base.name, grouping])
     model = registry.entry("model", given.get("model") or dataset.get("model", "mlp"))
     frozen = given.get("model.frozen", model.get("frozen")) is True
-    family = "frozen" if frozen else dataset.get("family")
-    conditions = [*conditions_of(setting), dataset.name, family]
-    model = model.under(conditions)
-    algorithm = registry.entry("algorithm", given["algorithm"])
-    if setting not in (served := algorithm.get("settings", ["generalization"])):
-        raise UserError(
-            f"{algorithm.name} cannot serve setting={setting}; it serves {', '.join(served)}"
-        )
-    algorithm = algorithm.under(conditions)
+    kind_of_data = ["frozen"] if frozen else [dataset.get("family"), model.name]
+    conditions = [*conditions_of(setting), dataset.name, *kind_of_data]
+    model, algorithm = model.under(conditions), algorithm.under(conditions)
+    if "base" in algorithm.arguments:
+        algorithm = algorithm.around(base.under(conditions))
     offers = set(dataset.get("offers", ["classes", "arrays", "images"]))
     for entry in (model, algorithm):
         for need in set(entry.get("needs", [])) - offers:
@@ -153,6 +159,8 @@ def _check_setting(values: dict[str, Any], algorithm: Entry) -> None:
         values["shots"] = values["shots"] or 3
     elif values["shots"]:
         raise UserError("shots needs setting=semi_supervised")
+    if values.get("model.frozen") and not (values["model.pretrained"] or values["model.weights"]):
+        raise UserError("model.frozen needs pretrained weights")
     if values["transductive"] and setting == "generalization":
         raise UserError("transductive needs setting=adaptation or setting=semi_supervised")
     if values["transductive"] and algorithm.get("trains_on") == "target":

@@ -14,9 +14,8 @@ def source_hashes(registry: Registry, recipe: Recipe) -> dict[str, str]:
     """For each kind of entry, a hash of its file and of the neighbours that it builds on."""
     entries = entries_of(registry, recipe)
     targets = {kind: [entry["_target_"]] for kind, entry in entries.items()}
-    if wrapped := recipe.values.get("algorithm.base"):
-        inner = registry.entry("algorithm", wrapped).under([recipe.setting])
-        targets["algorithm"].append(inner["_target_"])
+    if base := entries["algorithm"].get("wrapped"):
+        targets["algorithm"].append(base["_target_"])
     return {kind: _hash(registry, tuple(names)) for kind, names in targets.items()}
 
 

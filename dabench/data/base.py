@@ -9,6 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dabench.config.registry import Registry
+from dabench.data.store.base import collection
+from dabench.data.store.install import require
 from dabench.data.tasks import Task
 from dabench.files import fingerprint
 
@@ -41,11 +44,15 @@ class Context:
     name: str
     domains: tuple[str, ...]
     data_dir: Path
+    registry: Registry = field(default_factory=Registry)
     cache_gb: float = 20.0
-    entry: dict[str, Any] = field(default_factory=dict)
-    """The dataset's YAML file."""
     model: dict[str, Any] = field(default_factory=dict)
     """The model's arguments, for inputs that depend on it, as tokens do."""
+
+    def locate(self, name: str) -> tuple[Any, Path]:
+        """One of the collections under `configs/data/`, and its folder."""
+        found = collection(self.registry, name)
+        return found, require(found, self.data_dir)
 
 
 class Dataset:
@@ -55,6 +62,9 @@ class Dataset:
     val_share = 0.2
     varies_by_trial = True
     """Whether `load` reads `trial`. If not, trials share one copy of each domain."""
+
+    caveat: str | None = None
+    """What tables must say of this copy of the data."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -66,6 +76,10 @@ class Dataset:
     def files(self) -> list[Path]:
         """The files, and folders of pictures, that the data is read from."""
         return []
+
+    def names(self, domain: str) -> np.ndarray | None:
+        """Each example's file, for exported predictions."""
+        return None
 
     def prepare(self) -> None:
         """Fetch, check and cache, once, before any run starts."""

@@ -1,7 +1,7 @@
 """What an algorithm sees of the data. Unlabelled data has no field that could hold a label."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 from torch import Tensor
@@ -37,6 +37,9 @@ class Batch:
     def by_domain(self, values: Tensor) -> Tensor:
         """From one row for each example to domains × examples."""
         return values.unflatten(0, (len(self.domains), -1))
+
+    def labelled(self) -> "Batch":
+        return replace(self, target=None)
 
     @property
     def unlabelled(self) -> Tensor:

@@ -6,32 +6,33 @@ import numpy as np
 import torch
 from PIL import Image
 
-from dabench.data import digits
 from dabench.data.base import Context, Dataset, Domain
+from dabench.data.store import digits
+from dabench.data.stored import Stored
 from dabench.data.tasks import Classification
 
 
-class _DealtDigits(Dataset):
-    """The digits are shuffled anew in each trial, and dealt to the domains in turn."""
+class Digits(Dataset):
+    """A dataset made from all of MNIST, or from the 5,000 embedded digits."""
 
     def __init__(self, context: Context, embedded: bool) -> None:
         super().__init__(context)
-        self.embedded = embedded
+        self.mnist = None if embedded else Stored(context, "mnist")
+        self.caveat = self.mnist and self.mnist.caveat
 
     def files(self) -> list[Path]:
-        if self.embedded:
-            return [digits.embedded_file()]
-        return digits.find_mnist(self.context.data_dir) or []
+        return self.mnist.files if self.mnist else [digits.embedded_file()]
 
     def deal(self, domain: str, trial: int) -> tuple[np.ndarray, np.ndarray]:
-        x, y = digits.read_embedded() if self.embedded else digits.read_mnist(*self.files())
+        """The digits are shuffled anew in each trial, and dealt to the domains in turn."""
+        x, y = (self.mnist.x, self.mnist.y) if self.mnist else digits.embedded()
         domains = self.context.domains
         rows = np.random.RandomState(trial).permutation(len(y))
         rows = rows[domains.index(domain) :: len(domains)]
-        return x[rows], y[rows]
+        return x[rows, 0], y[rows]
 
 
-class ColoredMNIST(_DealtDigits):
+class ColoredMNIST(Digits):
     """Shape predicts the label 75% of the time; colour does better, except in the last domain."""
 
     task = Classification(["5 to 9", "0 to 4"])
@@ -48,7 +49,7 @@ class ColoredMNIST(_DealtDigits):
         return Domain(x, y.astype(np.int64))
 
 
-class RotatedMNIST(_DealtDigits):
+class RotatedMNIST(Digits):
     task = Classification(10)
 
     def load(self, domain: str, trial: int) -> Domain:

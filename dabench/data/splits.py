@@ -17,9 +17,13 @@ def split_seed(trial: int, index: int) -> int:
     return int(hashlib.md5(text, usedforsecurity=False).hexdigest(), 16) % 2**31
 
 
+def can_train(domain: Domain) -> bool:
+    return len(domain.official.get("test", ())) < len(domain.y)
+
+
 def source_parts(domain: Domain, seed: int, val_share: float) -> Parts:
     """`train` and `val`, and `test` where there is an official one."""
-    if "val" in domain.official:
+    if "val" in domain.official or not can_train(domain):
         return dict(domain.official)
     pool = np.setdiff1d(np.arange(len(domain.y)), domain.official.get("test", []))
     pool = pool[np.random.RandomState(seed).permutation(len(pool))]

@@ -21,3 +21,12 @@ class MLP(nn.Sequential):
     def __init__(self, input_shape: Sequence[int], width: int, depth: int, dropout: float) -> None:
         hidden = mlp([math.prod(input_shape), *[width] * depth], dropout)
         super().__init__(nn.Flatten(), *hidden, nn.Dropout(dropout), nn.ReLU())
+
+
+class Linear(nn.Sequential):
+    """With a linear head, the whole model is linear, and still has features to align."""
+
+    convolutional = False
+
+    def __init__(self, input_shape: Sequence[int], width: int) -> None:
+        super().__init__(nn.Flatten(), nn.Linear(math.prod(input_shape), width))

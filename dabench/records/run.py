@@ -39,14 +39,20 @@ class Run:
     diverged: bool = False
     fingerprint: str | None = None
     files: tuple[str, ...] = ()
+    caveat: str = ""
+    """How the data differs from the published data."""
     code: dict[str, str] = field(default_factory=dict)
     paths: dict[str, Any] = field(default_factory=dict)
     threads: int | None = None
     device: str | None = None
     seconds: float = 0.0
-    warning: str | None = None
+    findings: dict[str, Any] = field(default_factory=dict)
     command: str | None = None
     """How to repeat a run that another harness made."""
+
+    @property
+    def warning(self) -> str | None:
+        return self.findings.get("warning")
 
 
 def header(job: Job) -> dict[str, Any]:
@@ -108,12 +114,13 @@ class Reader:
             diverged=record["outcome"] == "diverged",
             fingerprint=record["data"]["fingerprint"],
             files=self._once(tuple, record["data"]["files"]),
+            caveat=self._once(str, record["data"]["caveat"] or ""),
             code=self._once(dict, record["code"]),
             paths=self._once(dict, record["paths"]),
             threads=record["environment"]["threads"],
             device=record["environment"]["device"],
             seconds=sum(record["seconds"].values()),
-            warning=record["findings"].get("warning"),
+            findings=record["findings"],
         )
 
     def _once(self, build: Any, value: Any) -> Any:

@@ -37,7 +37,14 @@ def footer(
         for run in group.runs.values()
         if run.warning
     }
-    return lines + list(warnings)
+    caveats = {
+        f"{dataset.label} is not the published data: {run.caveat}.": None
+        for dataset in datasets
+        for group in dataset.groups
+        for run in group.runs.values()
+        if run.caveat
+    }
+    return [*lines, *caveats, *warnings]
 
 
 def _how_run(dataset: DatasetResults, results: Results) -> str:

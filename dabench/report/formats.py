@@ -89,3 +89,6 @@ def _latex_letter(letter: str) -> str:
     if re.fullmatch(r"LATIN \w+ LETTER \w WITH (ACUTE|GRAVE|CIRCUMFLEX|DIAERESIS|TILDE)", name):
         return letter if ord(letter) < 0x180 else unicodedata.normalize("NFD", letter)[0]
     return letter if letter in "ßçÇøØåÅæÆłŁčČšŠžŽ" else f"U+{ord(letter):04X}"
+
+
+RENDERERS = {"terminal": terminal, "markdown": markdown, "latex": latex}

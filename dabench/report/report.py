@@ -7,13 +7,13 @@ from dabench.config.registry import Registry
 from dabench.errors import UserError
 from dabench.records.archive import Archive
 from dabench.records.staleness import advice
-from dabench.report import export, formats, leaderboard, winners
+from dabench.report import budget, comparison, export, formats, leaderboard, published, winners
 from dabench.report.groups import Group, group_runs
 from dabench.report.results import Results, select
 from dabench.report.table import Table
 from dabench.selection.rule import Rule, default_rule
 
-_RENDERERS = {"terminal": formats.terminal, "markdown": formats.markdown, "latex": formats.latex}
+FURTHER = ("published", "baseline", "budget", "winners")
 
 
 @dataclass
@@ -32,6 +32,8 @@ class Report:
         names = settings["selection"] or [
             default_rule(registry, group.recipe.names["dataset"]) for group in groups
         ]
+        if settings["published"]:  # Published errors can only be compared with their own kind.
+            settings = settings | {"spread": "sem"}
         report = cls([], settings, list(archive.notes), [])
         for rule in {r.name: r for r in (Rule.named(registry, name) for name in names)}.values():
             sections = select(groups, rule)
@@ -51,20 +53,32 @@ class Report:
         return main + self.further_tables()
 
     def further_tables(self) -> list[Table]:
-        tables = []
+        settings, tables = self.settings, comparison.losses_to_oracle(self.sections)
         for results in self.sections:
-            if self.settings["winners"]:
+            if settings["published"]:
+                tables += published.beside(results)
+            if settings["baseline"]:
+                tables.append(comparison.against(results, settings["baseline"]))
+            if settings["budget"] or settings["format"] == "html":
+                tables += budget.tables(results)
+            if settings["winners"] or settings["format"] == "html":
                 tables.append(winners.table(results))
         return tables
 
     def render(self) -> str:
         form, spread = self.settings["format"], self.settings["spread"]
         if form == "csv":
+            if asked := [key for key in FURTHER if self.settings[key]]:
+                raise UserError(f"{asked[0]} adds tables that CSV cannot hold; use format=json")
             return export.as_csv(export.rows(self.sections, spread), export.FIELDS)
+        if form == "html":
+            from dabench.report.page import page
+
+            return page(self.sections, self.tables(), self.notes)
         if form == "json":
             further = [asdict(table) for table in self.further_tables()]
             return export.as_json(self.sections, spread, {"tables": further, "notes": self.notes})
-        return "\n\n".join(map(_RENDERERS[form], self.tables()))
+        return "\n\n".join(map(formats.RENDERERS[form], self.tables()))
 
 
 def _is_supported(sections: list[Results], rule: Rule) -> bool:

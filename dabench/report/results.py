@@ -114,9 +114,9 @@ def _dataset(label: str, groups: list[Group], rule: Rule) -> DatasetResults:
             targets.add(target)
             cell = cells[group.label, heading] = _cell(group, (sources, target), rule)
             for domain in _also_scored(cell, target):
-                beside[recipe.domains[domain]] = None
+                beside[domain] = None
                 scores = {trial: won.score(domain) for trial, won in cell.winners.items()}
-                cells[group.label, recipe.domains[domain]] = Cell(scores, cell.marks)
+                cells[group.label, domain] = Cell(scores, cell.marks)
     columns = sorted(places, key=places.__getitem__)
     for group in groups:
         average = _average([cells.get((group.label, heading)) for heading in columns])

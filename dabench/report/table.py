@@ -11,3 +11,5 @@ class Table:
     footer: list[str] = field(default_factory=list)
     text_columns: int = 1
     """How many of the first columns hold words, which are set flush left."""
+    folded: bool = False
+    """Whether a page shows it only on request."""

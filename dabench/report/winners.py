@@ -58,4 +58,4 @@ def table(results: Results) -> Table:
     header = ["Dataset", "Algorithm", "Target", "Trial", "Draw", "Step", "Score"]
     header += ["Hyperparameters", "Replay"]
     footer = [f"Model selection: {results.rule.title(results.setting)}"]
-    return Table("Winners", header, rows, footer, text_columns=len(header))
+    return Table("Winners", header, rows, footer, text_columns=len(header), folded=True)

@@ -64,6 +64,12 @@ class Rule:
         if recipe.setting not in self.entry.get("settings", keys.SETTINGS):
             return f"selection={self.name} cannot serve setting={recipe.setting}"
         dataset = self.registry.find("dataset", recipe.names["dataset"])
+        if (
+            "classes" in self.entry.get("needs", [])
+            and dataset
+            and "classes" not in dataset.get("offers", ["classes"])
+        ):
+            return f"selection={self.name} needs class labels, and {recipe.dataset} has none"
         allowed = dataset and dataset.get("selections")
         if allowed and self.name not in allowed:
             return f"{recipe.dataset} takes selection={' or '.join(allowed)}, not {self.name}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from dabench.errors import UserError, count, note
 from dabench.records.plan import PLAN, Plan
 from dabench.records.run import Damaged
-from dabench.sweep import orders, worker
+from dabench.sweep import orders, slurm, worker
 from dabench.sweep.planning import Sweep
 from dabench.sweep.resources import cores, local_pool
 from dabench.sweep.survey import Survey, survey
@@ -39,6 +39,8 @@ def _round(sweep: Sweep) -> tuple[Survey, int]:
         return found, 0
 
     on_cluster = settings["launcher"] == "slurm"
+    if on_cluster:
+        slurm.check()
     here = replace(options, device="auto") if on_cluster else options
     with local_pool(plan, here, settings, 1 if on_cluster else len(todo)) as pool:
         recipes = [row.recipe for row in plan.rows]
@@ -56,7 +58,5 @@ def _round(sweep: Sweep) -> tuple[Survey, int]:
         if not on_cluster:
             failed = orders.watch(pool.run(todo), len(todo), settings["fail_fast"])
     if on_cluster:
-        from dabench.sweep import slurm
-
         failed = orders.watch(slurm.run(todo, options, settings), len(todo), settings["fail_fast"])
     return survey(plan, options.output_dir), failed

@@ -98,9 +98,7 @@ def make_plan(rows: list[Row], rules: list[Rule], options: Options, report: dict
 
 def column(recipe: Recipe, sources: list[Any] | None, target: str) -> tuple[tuple[str, ...], str]:
     if sources is None:
-        beside = [name for name in recipe.domains if name not in recipe.targets]
-        one_way = len(recipe.targets) == 1 and len(recipe.domains) > 2
-        return (tuple(beside[:1]) if one_way else recipe.others(target)), target
+        return recipe.others(target), target
     chosen = {recipe.domain(name) for name in sources}
     if not chosen:
         raise UserError("sources needs at least one domain")

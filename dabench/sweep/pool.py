@@ -103,7 +103,10 @@ class Pool:
 
 def _start(threads: int | None) -> None:
     # The launcher decides what an interruption means, and its tables own standard output.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Slurm warns every process of a job with SIGUSR2 and SIGTERM before it requeues the job.
+    for name in ("SIGINT", "SIGTERM", "SIGUSR2"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
     os.dup2(2, 1)
     if threads:
         for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):

@@ -12,6 +12,7 @@ from filelock import Timeout
 from dabench.config.options import Options
 from dabench.config.recipe import Job, Recipe
 from dabench.errors import UserError
+from dabench.files import atomic
 from dabench.records.folder import RunFolder
 from dabench.records.run import Damaged, Reader
 from dabench.selection.rule import Rule
@@ -70,6 +71,17 @@ def _holding_the_lock(
         return _failure(error, folder)
 
 
+def outcome_on_disk(order: Order, folder: RunFolder) -> Outcome | None:
+    """What a worker on another machine has made of an order, if anything yet."""
+    if folder.version() not in (None, order.replaces):
+        with suppress(Damaged):
+            return Outcome("diverged" if Reader().read(folder.record).diverged else "done")
+    with suppress(FileNotFoundError):
+        cause = folder.error.read_text(encoding="utf-8").strip().rpartition("\n")[2]
+        return Outcome("failed", f"{cause} (see {folder.error})")
+    return None
+
+
 def _failure(error: BaseException, folder: RunFolder) -> Outcome:
     store_error(folder, traceback.format_exc())
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -83,7 +95,8 @@ def _failure(error: BaseException, folder: RunFolder) -> Outcome:
 def store_error(folder: RunFolder, text: str) -> None:
     with suppress(OSError):  # A full disk must not hide the first cause.
         folder.path.mkdir(parents=True, exist_ok=True)
-        folder.error.write_text(text, encoding="utf-8")
+        with atomic(folder.error) as scratch:
+            scratch.write_text(text, encoding="utf-8")
 
 
 def check(recipes: list[Recipe], jobs: list[Job], options: Options) -> dict[str, str]:

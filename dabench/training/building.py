@@ -54,9 +54,15 @@ def build_algorithm(
         source_size=source_size,
         batch_size=values["batch_size"],
         steps=values["steps"],
+        eval_every=values["eval_every"],
         settings=settings,
         featurizer=featurizer,
     )
     entry = entries_of(registry, job.recipe)["algorithm"]
-    algorithm = construct(registry, entry, setup, arguments(values, "algorithm"))
+    own = arguments(values, "algorithm")
+    if base := entry.get("wrapped"):
+        own["base"] = construct(
+            registry, base, setup, {name: own.pop(name) for name in base.arguments}
+        )
+    algorithm = construct(registry, entry, setup, own)
     return algorithm.to(memory_format=torch.channels_last)

@@ -15,8 +15,6 @@ from dabench.data.batch import Labelled, Part
 from dabench.training.inputs import RunData, Split
 
 Function = Callable[[Tensor], Tensor]
-# Activations for each batch: within a CPU's cache, or enough to fill a GPU.
-BUDGET = {"cpu": 2**21, "cuda": 2**27, "mps": 2**25}
 
 
 class Diverged(Exception):
@@ -28,8 +26,7 @@ class Evaluator:
 
     def __init__(self, algorithm: Algorithm, data: RunData, registry: Registry) -> None:
         self._algorithm, self._data, self._registry = algorithm, data, registry
-        fitting = BUDGET[data.device.type] // algorithm.featurizer.footprint
-        self._batch = algorithm.eval_batch or min(max(fitting, 8), 4096)
+        self._batch = algorithm.eval_batch or algorithm.featurizer.batch_for(data.device)
         self._memo: dict[tuple[Function, Split], Tensor] = {}
 
     @contextmanager

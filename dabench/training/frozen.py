@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 from dabench.config.recipe import Recipe
 from dabench.config.registry import Registry
 from dabench.config.sources import source_hashes
-from dabench.data.base import Dataset, Domain
+from dabench.data.base import Dataset, Domain, Rows
 from dabench.files import atomic, cache_dir, digest
 from dabench.models.encoder import Encoder
 from dabench.progress import track
@@ -30,7 +30,7 @@ class FrozenFeatures(Dataset):
         super().__init__(pictures.context)
         self.pictures, self.recipe, self.registry, self.device = pictures, recipe, registry, device
         self.task, self.val_share = pictures.task, pictures.val_share
-        self.varies_by_trial = pictures.varies_by_trial
+        self.varies_by_trial, self.caveat = pictures.varies_by_trial, pictures.caveat
         shaping = ("dataset.", "model.name", "precision")
         values = {key: v for key, v in recipe.values.items() if key.startswith(shaping)}
         code = source_hashes(registry, recipe)
@@ -39,6 +39,9 @@ class FrozenFeatures(Dataset):
     def prepare(self) -> None:
         for name in self.context.domains:
             self._cached(name, 0)
+
+    def names(self, domain: str) -> np.ndarray | None:
+        return self.pictures.names(domain)
 
     def load(self, domain: str, trial: int) -> Domain:
         pictures = self.pictures.load(domain, trial)
@@ -50,25 +53,28 @@ class FrozenFeatures(Dataset):
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
                 with atomic(path) as scratch, torch.random.fork_rng([]):
-                    save_file({"features": self._extract(domain, trial)}, scratch)
+                    x = self.pictures.load(domain, trial).x
+                    features = extract(self._backbone, self.pictures, x, self.device, domain)
+                    save_file({"features": features}, scratch)
         return path
-
-    @torch.no_grad()
-    def _extract(self, domain: str, trial: int) -> np.ndarray:
-        x = self.pictures.load(domain, trial).x
-        size = 16 if self.device.type == "cpu" else 128
-        features = np.empty((len(x), self._backbone.width), np.float32)
-        for start in track(range(0, len(x), size), f"features of {domain}"):
-            rows = np.arange(start, min(start + size, len(x)))
-            features[rows] = self._backbone(self._inputs(x[rows])).cpu().numpy()
-        return features
-
-    def _inputs(self, stored: np.ndarray) -> torch.Tensor:
-        return self.pictures.transform(torch.from_numpy(stored).to(self.device), train=False)
 
     @cached_property
     def _backbone(self) -> Encoder:
         first = self.pictures.load(self.context.domains[0], 0).x[np.arange(1)]
+        example = self.pictures.transform(torch.from_numpy(first), train=False)
         values = self.recipe.values | {"model.frozen": False, "model.bottleneck": None}
-        encoder = build_encoder(self.registry, self.recipe, values, self._inputs(first).cpu())
+        encoder = build_encoder(self.registry, self.recipe, values, example)
         return encoder.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+
+@torch.no_grad()
+def extract(
+    backbone: Encoder, dataset: Dataset, x: np.ndarray | Rows, device: torch.device, name: str
+) -> np.ndarray:
+    size = backbone.batch_for(device)
+    features = np.empty((len(x), backbone.width), np.float32)
+    for start in track(range(0, len(x), size), f"features of {name}"):
+        rows = np.arange(start, min(start + size, len(x)))
+        inputs = dataset.transform(torch.from_numpy(x[rows]).to(device), train=False)
+        features[rows] = backbone(inputs).cpu().numpy()
+    return features

@@ -84,6 +84,15 @@ class Source:
 _sources: dict[bytes, Source] = {}
 
 
+def build_dataset(recipe: Recipe, options: Options) -> Dataset:
+    values, registry = recipe.values | recipe.paths, options.registry
+    entry, model = entries_of(registry, recipe)["dataset"], arguments(values, "model")
+    context = Context(
+        entry.name, tuple(recipe.domains), options.data_dir, registry, options.cache_gb, model
+    )
+    return construct(registry, entry, context, arguments(values, "dataset"))
+
+
 def source_of(recipe: Recipe, options: Options, device: torch.device) -> Source:
     values = recipe.values | recipe.paths
     own, model = arguments(values, "dataset"), arguments(values, "model")
@@ -91,12 +100,7 @@ def source_of(recipe: Recipe, options: Options, device: torch.device) -> Source:
     backbone = [model.get("name"), model.get("weights"), frozen]
     key = orjson.dumps([recipe.names["dataset"], own, backbone, str(options.data_dir)])
     if key not in _sources:
-        entry = entries_of(options.registry, recipe)["dataset"]
-        domains = tuple(recipe.domains)
-        context = Context(
-            entry.name, domains, options.data_dir, options.cache_gb, entry.config, model
-        )
-        dataset: Dataset = construct(options.registry, entry, context, own)
+        dataset = build_dataset(recipe, options)
         files = dataset.files()
         weights = [Path(path) for name, path in recipe.paths.items() if name.startswith("model.")]
         for path in weights:
@@ -157,7 +161,11 @@ class RunData:
     def parts(self, name: str, as_target: bool) -> dict[str, Split]:
         job, dataset = self.job, self.dataset
         loaded = _load(dataset, name, job.trial * dataset.varies_by_trial, self.device)
-        seed = splits.split_seed(job.trial, list(job.recipe.domains).index(name))
+        seed = splits.split_seed(job.trial, [*job.recipe.domains, name].index(name))
+        if not (as_target and job.recipe.setting == "generalization") and not splits.can_train(
+            loaded.domain
+        ):
+            raise UserError(f"domain {name} of {job.recipe.dataset} is for testing only")
         if as_target:
             parts = splits.target_parts(loaded.domain, seed, dataset.val_share, job.recipe.values)
         else:

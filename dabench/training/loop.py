@@ -11,6 +11,7 @@ import numpy as np
 from torch import Tensor
 
 from dabench.algorithms.base import Algorithm, Stage, Stats
+from dabench.data.batch import Passes
 from dabench.training.evaluation import Diverged, Evaluator
 from dabench.training.feed import Feed
 from dabench.training.graphs import Graphed
@@ -51,9 +52,8 @@ class Loop:
 
     def _stage(self, stage: Stage, done: int, selectable: bool) -> None:
         algorithm, history = self.algorithm, self.history
-        if stage.before and history.step == 0:
-            with self._timing("evaluate"), self.evaluator.reading():
-                stage.before(self.evaluator)
+        if history.step == 0:
+            self._visit(stage.before)
         if not stage.update or not stage.steps:
             if selectable:
                 self._measure(max(done - 1, 0), final=True)
@@ -74,9 +74,15 @@ class Loop:
                 history.stats.append({"step": done + last, **stats})
                 if not all(map(math.isfinite, stats.values())):
                     raise Diverged
+                self._visit(stage.at_checkpoint)
                 row = self._measure(done + last, history.step == stage.steps) if selectable else {}
                 if self.on_checkpoint:
                     self.on_checkpoint(history.stats[-1] | row)
+
+    def _visit(self, hook: Callable[[Passes], None] | None) -> None:
+        if hook:
+            with self._timing("evaluate"), self.evaluator.reading():
+                hook(self.evaluator)
 
     def _train(
         self, stepper: Callable[..., Stats], feed: Feed, steps: range, length: int

@@ -151,7 +151,11 @@ class Training:
             "findings": self.loop.algorithm.findings(),
             "sizes": self.data.sizes(),
             "code": self.code,
-            "data": {"fingerprint": source.fingerprint, "files": source.files},
+            "data": {
+                "fingerprint": source.fingerprint,
+                "files": source.files,
+                "caveat": source.dataset.caveat,
+            },
             "paths": self.options.paths,
             "environment": {
                 "device": devices.describe(self.data.device),

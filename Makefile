@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-slow test-cuda test-slurm benchmark results docs
+
+demo: .venv/installed
+	$(BIN)/dabench sweep demo
+
+test: lint
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow
+
+test-cuda: .venv/installed-dev
+	$(BIN)/pytest -m cuda
+
+# Starts a single-node cluster on loopback, which needs root and Debian's slurm-wlm and munge.
+test-slurm: .venv/installed-dev
+	scripts/with_slurm.sh $(BIN)/pytest -m slurm
+
+benchmark: .venv/installed
+	$(BIN)/python scripts/benchmark.py $(DOMAINBED) $(ARGS)
+
+results: .venv/installed
+	$(BIN)/python scripts/results.py $(ARGS)
+
+docs: .venv/installed
+	$(BIN)/python scripts/reference.py > docs/reference.md
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# The wilds package is only the tests' outside answer, and they need none of its requirements.
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[dev,text]"
+	$(BIN)/pip install --quiet --no-deps wilds==2.0.0 pytz
+	touch $@ .venv/installed

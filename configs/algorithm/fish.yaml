@@ -1,0 +1,9 @@
+_target_: dabench.algorithms.fish.Fish
+label: Fish
+summary: Favours moves on which the domains' gradients agree.
+order: 230
+meta_lr: 0.5
+search:
+  meta_lr: [0.05, 0.1, 0.5]
+limits:
+  meta_lr: (0, 1]

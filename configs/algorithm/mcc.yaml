@@ -1,0 +1,14 @@
+_target_: dabench.algorithms.mcc.MCC
+label: MCC
+summary: Keeps each target prediction from straddling two classes.
+order: 310
+settings: [adaptation, semi_supervised]
+needs: [classes]
+unlabelled: true
+penalty_weight: 1.0
+temperature: 2.5
+search:
+  penalty_weight: 10^U(-1, 0.5)
+  temperature: U(1.5, 3.5)
+limits:
+  temperature: (0, inf)

@@ -1,0 +1,13 @@
+_target_: dabench.algorithms.mme.MME
+label: MME
+summary: Plays the head against the encoder over the target's entropy.
+order: 320
+settings: [semi_supervised]
+needs: [classes]
+unlabelled: true
+penalty_weight: 0.1
+temperature: 0.05
+search:
+  penalty_weight: 10^U(-1.5, -0.5)
+limits:
+  temperature: (0, inf)

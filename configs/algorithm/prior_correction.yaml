@@ -1,0 +1,10 @@
+_target_: dabench.algorithms.prior_correction.PriorCorrection
+label: Prior correction
+summary: Estimates the target's class shares, and corrects the predictions for them.
+order: 16
+settings: [adaptation]
+needs: [classes]
+unlabelled: true
+method: em
+limits:
+  method: [em, bbse]

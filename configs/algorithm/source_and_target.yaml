@@ -1,0 +1,5 @@
+_target_: dabench.algorithms.source_and_target.SourceAndTarget
+label: Source + target
+summary: Trains on the source and on the few labelled target examples.
+order: 12
+settings: [semi_supervised]

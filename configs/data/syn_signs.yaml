@@ -1,0 +1,8 @@
+_target_: dabench.data.store.members.Members
+reader: dabench.data.store.digits.syn_signs
+folder: synthetic_data
+aliases: [syn_signs]
+members: [train, train_labelling.txt]
+counts: {train: 100000}
+classes: 43
+home: http://graphics.cs.msu.ru/en/node/1337/

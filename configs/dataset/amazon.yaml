@@ -1,0 +1,18 @@
+defaults: [_wilds, _self_]
+_target_: dabench.data.wilds.WildsText
+label: Amazon
+summary: Star ratings of reviews, tested on new reviewers.
+order: 450
+offers: [classes, text]
+collection: amazon
+data: [amazon]
+model: distilbert
+size: 512
+run: {steps: 92064, eval_every: 30688, batch_size: 8, lr: 1.0e-5, weight_decay: 0.01}
+search:
+  lr: 10^U(-6.0, -4.5)
+when:
+  by_domain:
+    run: {groups: 2, batch_size: 4}
+  coral:
+    run: {algorithm.penalty_weight: 1.0}

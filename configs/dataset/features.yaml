@@ -1,0 +1,15 @@
+_target_: dabench.data.features.Features
+summary: Your own vectors, one .npz or .mat file for each domain, given as dataset.path=DIR.
+order: 910
+discover: dabench.data.store.vectors.domain_names
+family: vectors
+offers: [classes, arrays]
+model: mlp
+paths: [path]
+path: null
+unit_length: false
+run: {steps: 1001, eval_every: 50, lr: 3.0e-4, batch_size: 32}
+search:
+  lr: 10^U(-4.5, -2.5)
+  batch_size: floor(2^U(4, 7))
+  weight_decay: 10^U(-6, -2)

@@ -1,0 +1,9 @@
+defaults: [_photos, _self_]
+_target_: dabench.data.photos.Benchmark
+label: Office31
+summary: 31 office objects from a shop and two cameras.
+order: 80
+collection: office_31
+data: [office_31]
+domains: {amazon: A, dslr: D, webcam: W}
+setting: adaptation

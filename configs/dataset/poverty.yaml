@@ -1,0 +1,18 @@
+defaults: [_wilds, _self_]
+_target_: dabench.data.wilds.Poverty
+label: PovertyMap
+summary: Wealth from satellites, tested on new countries; regression.
+order: 460
+offers: [arrays, images]
+collection: poverty
+data: [poverty]
+model: resnet18
+size: 224
+run: {steps: 30800, eval_every: 154, batch_size: 64, lr: 1.0e-3, lr_decay: 2.85e-04, model.pretrained: false, model.normalise: false}
+search:
+  lr: 10^U(-4.0, -2.5)
+when:
+  by_domain:
+    run: {groups: 8, batch_size: 8}
+  coral:
+    run: {algorithm.penalty_weight: 0.1}

@@ -1,0 +1,5 @@
+_target_: dabench.models.digit_nets.DannGTSRB
+summary: Ganin et al.'s network for traffic signs.
+order: 120
+needs: [images]
+mean: 0.35

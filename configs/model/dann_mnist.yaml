@@ -1,0 +1,5 @@
+_target_: dabench.models.digit_nets.DannMNIST
+summary: Ganin et al.'s network for MNIST and MNIST-M.
+order: 100
+needs: [images]
+mean: 0.29 # midway between the mean pixels of the two domains

@@ -1,0 +1,5 @@
+_target_: dabench.models.digit_nets.DannSVHN
+summary: Ganin et al.'s network for SVHN.
+order: 110
+needs: [images]
+mean: 0.45

@@ -1,0 +1,4 @@
+defaults: [_backbone, _self_]
+summary: DenseNet-121 with the original ImageNet weights.
+order: 70
+name: densenet121.tv_in1k

@@ -1,0 +1,7 @@
+_target_: dabench.models.mlp.Linear
+summary: A linear model, for toys and vectors.
+order: 35
+needs: [arrays]
+width: 16
+limits:
+  width: "[2, 65536]"

@@ -1,0 +1,6 @@
+_target_: dabench.selection.rules.highest
+label: deep embedded validation (DEV)
+summary: Importance-weighted validation in feature space, with a control variate.
+order: 70
+measures: [dabench.training.signals.dev]
+settings: [adaptation, semi_supervised]

@@ -1,0 +1,5 @@
+_target_: dabench.selection.rules.training_domain
+label: source validation set
+summary: The same as training_domain, under its name in adaptation.
+order: 50
+measures: [source_val]

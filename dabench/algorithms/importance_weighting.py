@@ -1,0 +1,51 @@
+"""Importance weighting (Shimodaira 2000), with the ratio from a domain classifier (Bickel et al. 2009).
+
+It assumes that p(y | x) is shared, and that the source covers the target.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dabench.algorithms import ratio
+from dabench.algorithms.base import Algorithm, Setup, Stage
+from dabench.data.batch import Batch, Passes
+
+
+class ImportanceWeighting(Algorithm):
+    weights: Tensor
+    uncovered: Tensor
+
+    def __init__(self, setup: Setup, mode: str, power: float) -> None:
+        super().__init__(setup)
+        self.resample, self.power = mode == "resample", power
+        self.register_buffer("weights", torch.ones(setup.source_size))
+        self.register_buffer("uncovered", torch.zeros(()))
+
+    def stages(self) -> list[Stage]:
+        return [Stage("train", self.setup.steps, self.update, before=self.estimate)]
+
+    def estimate(self, passes: Passes) -> None:
+        source, target = passes.source(ratio.coarse, "train"), passes.target(ratio.coarse, "train")
+        ratios = ratio.log_ratios(source.x, target)
+        weights = ratios.weights**self.power
+        self.weights.copy_(torch.from_numpy(weights / weights.mean()).float())
+        self.uncovered.fill_(ratios.uncovered)
+
+    def sampling_weights(self) -> Tensor | None:
+        return self.weights if self.resample else None
+
+    def loss(self, batch: Batch) -> Tensor:
+        losses = self.task.losses(self(batch.x), batch.y)
+        return (losses if self.resample else losses * self.weights[batch.index]).mean()
+
+    def findings(self) -> dict[str, Any]:
+        size = ratio.effective_size(self.weights.double().cpu().numpy())
+        findings: dict[str, Any] = {
+            "effective_sample_size": size,
+            "uncovered": self.uncovered.item(),
+        }
+        if self.uncovered > 0.5 or size < 0.01 * len(self.weights):
+            findings["warning"] = "the source does not cover the target, so weighting cannot help."
+        return findings

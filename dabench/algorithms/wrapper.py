@@ -1,0 +1,52 @@
+"""An algorithm that runs another one, named by its `base` argument."""
+
+from typing import Any
+
+from torch import Tensor
+
+from dabench.algorithms.base import Algorithm, Setup, Stage
+from dabench.algorithms.optimiser import Optimiser
+
+
+class Wrapper(Algorithm):
+    """Behaves as its base does. A subclass changes what it needs to, which is usually `stages`."""
+
+    def __init__(self, setup: Setup, base: Algorithm) -> None:
+        super().__init__(setup)
+        self.base, self.eval_batch = base, base.eval_batch
+
+    def build(self) -> None:
+        pass
+
+    @property
+    def featurizer(self) -> Any:  # type: ignore[override]
+        return self.base.featurizer
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.base(x)
+
+    def features(self, x: Tensor) -> Tensor:
+        return self.base.features(x)
+
+    def on_source(self, x: Tensor) -> Tensor:
+        return self.base.on_source(x)
+
+    def source_features(self, x: Tensor) -> Tensor:
+        return self.base.source_features(x)
+
+    def make_optimisers(self) -> dict[str, Optimiser]:
+        return self.base.optimisers
+
+    def before_step(self, step: int) -> None:
+        self.base.progress.copy_(self.progress)
+        self.base.before_step(step)
+        self.phase = self.base.phase
+
+    def stages(self) -> list[Stage]:
+        return self.base.stages()
+
+    def sampling_weights(self) -> Tensor | None:
+        return self.base.sampling_weights()
+
+    def findings(self) -> dict[str, Any]:
+        return self.base.findings()

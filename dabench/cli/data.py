@@ -1,0 +1,120 @@
+"""Gets or checks a dataset.
+
+  download NAME          tries each known source in turn
+  import NAME PATH...    takes archives or folders that you already have
+  check NAME [PATH]      counts by domain and class, and names stray and unreadable files
+
+`check folder PATH` and `check features PATH` check your own data.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from dabench import files
+from dabench.cli import arguments
+from dabench.config import keys
+from dabench.config.registry import Registry
+from dabench.data.store import install, tree, vectors
+from dabench.data.store.base import Census, Collection, collection
+from dabench.errors import UserError, unknown
+from dabench.report.formats import terminal
+from dabench.report.table import Table
+
+KEYS = {
+    "data_dir": keys.EXECUTION["data_dir"],
+    "url": keys.Key(list, None, "Download these addresses in place of the known sources."),
+    "any_count": keys.Key(bool, False, "Accept a copy whose counts are not the published ones."),
+    "dataset.path": keys.Key(str, None, "The same as PATH."),
+    **arguments.PLUGINS,
+}
+ACTIONS = ("download", "import", "check")
+SHOWN = 50
+
+
+def main(rest: list[str]) -> None:
+    words, given = arguments.parse(rest, KEYS)
+    settings = keys.settle(KEYS, given)
+    if words and words[0] not in ACTIONS:
+        raise unknown("action", words[0], ACTIONS)
+    if len(words) < 2:
+        raise UserError("usage: dabench data download|import|check NAME [PATH]")
+    action, name, *more = words
+    paths = [Path(p).expanduser() for p in filter(None, [*more, settings["dataset.path"]])]
+    registry = Registry.with_plugins(settings["plugins"])
+    if name in ("folder", "features"):
+        if action != "check" or len(paths) != 1:
+            raise UserError(f"your own data needs no {action}; try: dabench data check {name} PATH")
+        own = vectors.census if name == "features" else _folder_census
+        _show(str(paths[0]), own(paths[0]), None)
+        return
+    for found in _collections(registry, name, several=not paths):
+        _act(action, found, paths, settings)
+
+
+def _folder_census(root: Path) -> Census:
+    return tree.scan(tree.domain_folders(root)).census(thorough=True)
+
+
+def _collections(registry: Registry, name: str, several: bool) -> list[Collection]:
+    """A dataset's name stands for the collections that it reads."""
+    if registry.find("data", name):
+        return [collection(registry, name)]
+    dataset = registry.find("dataset", name)
+    if not dataset:
+        raise unknown("data", name, [*registry.names("data"), *registry.names("dataset")])
+    names = dataset.get("data") or []
+    if not names:
+        raise UserError(f"{dataset.name} needs no data")
+    if len(names) > 1 and not several:
+        raise UserError(f"{dataset.name} reads {' and '.join(names)}; name the one that PATH holds")
+    return [collection(registry, one) for one in names]
+
+
+def _act(action: str, found: Collection, paths: list[Path], settings: dict[str, Any]) -> None:
+    data_dir, name = files.data_dir(settings["data_dir"]), found.entry.name
+    if action == "check":
+        root = found.within(paths[0]) if paths else install.find(found, data_dir)
+        if not root:
+            raise install.absent(found, paths[0] if paths else data_dir)
+        _show(f"{name} in {root}", found.census(root, thorough=True), found)
+        return
+    if bool(paths) != (action == "import"):
+        raise UserError("import takes a PATH, and download takes none")
+    if paths:
+        root = install.bring_in(found, paths, data_dir, settings["any_count"])
+    elif root := found.locate(data_dir):  # type: ignore[assignment]
+        if (mismatch := found.mismatch(found.census(root).counts)) and not settings["any_count"]:
+            raise UserError(
+                f"{root} exists, but {mismatch}. Move it away to download another copy."
+            )
+    else:
+        sources = settings["url"] and [{"files": [{"url": url} for url in settings["url"]]}]
+        root = install.download(found, data_dir, sources, settings["any_count"])
+    print(f"{name} is in {root}")
+
+
+def _show(title: str, census: Census, found: Collection | None) -> None:
+    counts = census.counts
+    expected = found.entry.get("counts", {}) if found else {}
+    by_class = found.entry.get("class_counts", {}) if found else {}
+
+    def cell(domain: str, label: str) -> str:
+        due = by_class.get(domain, {}).get(label)
+        return f"{counts[domain].get(label, 0):,}" + (f" of {due:,}" if due else "")
+
+    classes = dict.fromkeys(label for own in counts.values() for label in own)
+    rows = [[label, *(cell(domain, label) for domain in counts)] for label in classes]
+    rows.append(["Total", *(f"{sum(own.values()):,}" for own in counts.values())])
+    if expected:
+        rows.append(["Expected", *(f"{expected[d]:,}" if d in expected else "" for d in counts)])
+    footer = []
+    for kind, lines in (("stray", census.strays), ("unreadable", census.unreadable)):
+        footer += [f"{kind}: {line}" for line in lines[:SHOWN]]
+        footer += [f"and {len(lines) - SHOWN:,} more {kind} files"] * (len(lines) > SHOWN)
+    mismatch = found and found.mismatch(counts)
+    if found and not mismatch and (caveat := found.caveat(counts)):
+        footer.append(f"Whole, but not the published copy: {caveat}.")
+    print(terminal(Table(title, ["Class", *counts], rows, footer)))
+    faults = [mismatch, census.unreadable and f"{len(census.unreadable):,} files cannot be read"]
+    if any(faults):
+        raise UserError("; ".join(str(fault) for fault in faults if fault))

@@ -1,0 +1,90 @@
+"""Draws a picture, and prints the name of its file.
+
+gallery dataset=NAME     examples from each domain
+features RUN_DIR         features by domain and by class, before and after
+boundary RUN_DIR         a toy's decision boundary, and any importance weights
+translations RUN_DIR     CycleGAN's translations and reconstructions
+distance RUN_DIR         source error and proxy A-distance, before and after
+"""
+
+from pathlib import Path
+from typing import Any
+
+from dabench.cli import arguments
+from dabench.cli.evaluate import RELOADING, reload
+from dabench.config import keys, overrides
+from dabench.config.options import Options
+from dabench.config.registry import Registry
+from dabench.config.resolve import resolve
+from dabench.errors import UserError, unknown
+
+KINDS = ("gallery", "features", "boundary", "translations", "distance")
+KEYS = {
+    "output": keys.Key(str, None, "The file to write, as .png, .pdf or .svg; KIND.png by default."),
+    "before": keys.Key(str, None, "A run to compare with; by default, the model before training."),
+    "dataset": keys.Key(str, None, "For a gallery, with any of its own keys."),
+    **RELOADING,
+}
+
+
+def main(rest: list[str]) -> None:
+    words, given = overrides.split(rest)
+    overrides.check_known((key for key in given if not key.startswith("dataset.")), KEYS)
+    if words and words[0] not in KINDS:
+        raise unknown("kind of plot", words[0], KINDS)
+    if not words or len(words) != (1 if words[0] == "gallery" and "dataset" in given else 2):
+        raise UserError("usage: dabench plot gallery dataset=NAME, or dabench plot KIND RUN_DIR")
+    path = Path(given.get("output") or f"{words[0]}.png").expanduser()
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise UserError("output must end in .png, .pdf or .svg")
+    if words[0] == "gallery":
+        canvas = _gallery({"dataset": words[-1]} | given)
+    else:
+        canvas = _of_run(words[0], words[1], given)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    canvas.savefig(path, dpi=130)
+    print(path)
+
+
+def _gallery(given: dict[str, Any]) -> Any:
+    registry = arguments.trust(Registry.with_plugins(given.get("plugins")))
+    own = {key: value for key, value in given.items() if key.startswith("dataset")}
+    recipe = resolve(registry, own | {"algorithm": "erm"})
+
+    from dabench.inspection import figures
+    from dabench.training.inputs import build_dataset
+
+    dataset = build_dataset(recipe, Options.of(registry, given, "train"))
+    return figures.gallery(dataset, recipe.domains, recipe.dataset)
+
+
+def _of_run(kind: str, folder: str, given: dict[str, Any]) -> Any:
+    after = reload(folder, given)
+
+    from dabench.data.tasks import Classification
+    from dabench.inspection import features, figures
+    from dabench.report.formats import terminal
+    from dabench.report.table import Table
+
+    if kind in ("boundary", "translations"):
+        return getattr(figures, kind)(after)
+    before = reload(given.get("before") or folder, given, untrained=not given.get("before"))
+    if kind == "features":
+        return figures.embedding(before, after)
+    if not isinstance(after.algorithm.task, Classification):
+        raise UserError("the bound is about classification")
+    names = [figures.describe(before), figures.describe(after)]
+    names[0] += " (before)" * (names[0] == names[1])
+    terms = {
+        name: (features.source_error(trained), features.proxy_a_distance(trained))
+        for name, trained in zip(names, (before, after), strict=True)
+    }
+    rows = [[name, f"{error:.3f}", f"{distance:.3f}"] for name, (error, distance) in terms.items()]
+    footer = [
+        "target error ≤ source error + ½ distance + the least joint error (Ben-David et al. 2010)",
+        "The last term needs target labels, and alignment can raise it. The distance is 0 for "
+        "domains that a fresh linear probe cannot tell apart, and 2 for separable ones.",
+    ]
+    title = str(after.run.job)
+    print(terminal(Table(title, ["Model", "Source error", "Proxy A-distance"], rows, footer)))
+    return figures.bound(terms, title)

@@ -1,0 +1,31 @@
+"""Fixed feature vectors: the classical set-up of domain adaptation."""
+
+from pathlib import Path
+
+import numpy as np
+
+from dabench.data.base import Context, Dataset, Domain
+from dabench.data.store import vectors
+from dabench.data.tasks import Classification
+
+
+class Features(Dataset):
+    varies_by_trial = False
+
+    def __init__(self, context: Context, path: str, unit_length: bool) -> None:
+        super().__init__(context)
+        self.root, self.unit_length = Path(path), unit_length
+        self.domains = vectors.read_all(self.root)
+        names = {name for _, y in self.domains.values() for name in y.tolist()}
+        self.classes = sorted(names, key=lambda name: (len(name) * name.isdecimal(), name))
+        self.task = Classification(self.classes)
+
+    def files(self) -> list[Path]:
+        return list(vectors.domain_files(self.root).values())
+
+    def load(self, domain: str, trial: int) -> Domain:
+        x, y = self.domains[domain]
+        if self.unit_length:
+            x = x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12)
+        numbers = {name: number for number, name in enumerate(self.classes)}
+        return Domain(x, np.array([numbers[name] for name in y.tolist()]))

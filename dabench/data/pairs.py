@@ -1,0 +1,82 @@
+"""Source and target pairs of digits and signs."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from dabench.data.base import Context, Dataset, Domain
+from dabench.data.mnist import Digits
+from dabench.data.store import pictures
+from dabench.data.stored import Stored
+from dabench.data.tasks import Classification
+
+
+class Pair(Dataset):
+    """Each domain is the collection of that name, and tests on its official test file."""
+
+    val_share = 0.1
+    varies_by_trial = False
+
+    def __init__(self, context: Context, classes: int, size: int, channels: int) -> None:
+        super().__init__(context)
+        self.task = Classification(classes)
+        self.size, self.channels = size, channels
+        self.stored = {name: Stored(context, name) for name in context.domains}
+        self.caveat = "; ".join(s.caveat for s in self.stored.values() if s.caveat) or None
+
+    def files(self) -> list[Path]:
+        return [path for stored in self.stored.values() for path in stored.files]
+
+    def load(self, domain: str, trial: int) -> Domain:
+        stored = self.stored[domain]
+        x = torch.from_numpy(stored.x)
+        if x.shape[-1] != self.size:
+            x = F.interpolate(x, self.size, mode="bilinear", antialias=True)
+        return Domain(
+            x.expand(-1, self.channels, -1, -1).contiguous().numpy(), stored.y, stored.official
+        )
+
+
+class Blended(Digits):
+    """Digits, and digits blended with patches of photos as MNIST-M was (Ganin et al. 2016)."""
+
+    task = Classification(10)
+
+    def __init__(self, context: Context, embedded: bool) -> None:
+        super().__init__(context, embedded)
+        self.photos = None if embedded else Stored(context, "bsds500")
+        self.varies_by_trial = embedded
+        self.val_share = 0.2 if embedded else 0.1
+
+    def files(self) -> list[Path]:
+        return super().files() + (self.photos.files if self.photos else _sample_photos())
+
+    def load(self, domain: str, trial: int) -> Domain:
+        if self.mnist:
+            x, y, official = self.mnist.x, self.mnist.y, self.mnist.official
+        else:  # There is no test file, so the two domains share no digit.
+            grey, y = self.deal(domain, trial)
+            x, official = grey[:, None], {}
+        if domain == self.context.domains[0]:
+            return Domain(x.repeat(3, axis=1), y, official)
+        if self.photos:
+            photos = self.photos.x
+        else:
+            photos = np.stack([pictures.decode(p) for p in _sample_photos()]).transpose(0, 3, 1, 2)  # type: ignore[misc]
+        return Domain(blend(x, photos, np.random.RandomState(trial)), y, official)
+
+
+def blend(digits: np.ndarray, photos: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+    """|patch − digit| in each channel, so that the strokes invert a random patch of a photo."""
+    patches = np.lib.stride_tricks.sliding_window_view(photos, digits.shape[2:], axis=(2, 3))
+    photo, top, left = (random.randint(patches.shape[axis], size=len(digits)) for axis in (0, 2, 3))
+    chosen = patches[photo, :, top, left]
+    return np.maximum(chosen, digits) - np.minimum(chosen, digits)
+
+
+def _sample_photos() -> list[Path]:
+    from importlib.resources import files
+
+    return [Path(str(files("sklearn.datasets.images") / n)) for n in ("china.jpg", "flower.jpg")]

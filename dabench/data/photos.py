@@ -1,0 +1,83 @@
+"""Datasets that are trees of photos: the five of the leaderboard, Office-31, or a user's own."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from torch import Tensor
+
+from dabench.data import decoded
+from dabench.data.augment import augment
+from dabench.data.base import Context, Dataset, Domain, Rows
+from dabench.data.store import pictures, tree
+from dabench.data.tasks import Classification
+from dabench.errors import count, note
+from dabench.files import cache_dir, digest, fingerprint
+
+
+class Photos(Dataset):
+    varies_by_trial = False
+
+    def __init__(self, context: Context, folders: dict[str, Path], size: int, augment: str) -> None:
+        super().__init__(context)
+        self.folders, self.size, self.augment = folders, size, augment
+        self.tree = tree.scan(folders)
+        self.task = Classification(self.tree.classes)
+        self.rows: dict[str, Rows] = {}
+        self.streams = {d: decoded.photo_files(paths, size) for d, paths in self.tree.paths.items()}
+        within = tuple(map(str, folders.values()))
+        if strays := [path for path in self.tree.strays if path.startswith(within)]:
+            note(
+                f"Not a picture in a class, so not used: {strays[0]} ({count(len(strays), 'such file')})"
+            )
+
+    def files(self) -> list[Path]:
+        return list(self.folders.values())
+
+    def names(self, domain: str) -> np.ndarray:
+        return self.tree.paths[domain]
+
+    def load(self, domain: str, trial: int) -> Domain:
+        return Domain(self.rows.get(domain, self.streams[domain]), self.tree.labels[domain])
+
+    def transform(self, x: Tensor, train: bool) -> Tensor:
+        pixels, shapes = decoded.unpack(x, self.size)
+        if train and self.augment != "none":
+            return augment(pixels, shapes, colour=self.augment == "published")
+        return pixels
+
+    def prepare(self) -> None:
+        """Decode everything once: into the cache if it fits, and otherwise only as a check."""
+        needed = sum(map(len, self.streams.values())) * decoded.row_bytes(self.size)
+        for domain, files in self.streams.items():
+            home = cache_dir("pictures", digest([str(self.folders[domain].resolve()), self.size]))
+            cache = home / f"{fingerprint([self.folders[domain]])}.bytes"
+            checked = cache.with_suffix(".checked")
+            with FileLock(home / "lock"):
+                for old in home.glob("*.*"):  # From before the pictures changed, or half-written.
+                    if old not in (cache, checked):
+                        old.unlink()
+                own = len(files) * decoded.row_bytes(self.size)
+                is_cached = cache.exists() and cache.stat().st_size == own
+                fits = needed <= self.context.cache_gb * 1e9
+                if not is_cached and fits and 2 * own < shutil.disk_usage(home).free:
+                    decoded.decode_all(files, f"decoding {domain}", cache)
+                    is_cached = True
+                if is_cached:
+                    self.rows[domain] = decoded.FromCache(cache, self.size)
+                elif not checked.exists():
+                    pictures.refuse(decoded.decode_all(files, f"checking {domain}", None))
+                    checked.touch()
+
+
+class Benchmark(Photos):
+    def __init__(self, context: Context, collection: str, size: int, augment: str) -> None:
+        found, root = context.locate(collection)
+        super().__init__(context, found.domain_folders([root]), size, augment)
+        self.caveat = found.caveat(self.tree.census().counts)
+
+
+class Folder(Photos):
+    def __init__(self, context: Context, path: str, size: int, augment: str) -> None:
+        super().__init__(context, tree.domain_folders(Path(path)), size, augment)

@@ -1,0 +1,1 @@
+"""Data on disk: finding it, checking it, and getting it. Needs no torch."""

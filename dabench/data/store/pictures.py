@@ -1,0 +1,88 @@
+"""Decoding pictures as people have them."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from PIL import Image, ImageFile, ImageOps
+
+from dabench.errors import UserError
+from dabench.progress import bar
+
+MAX_PIXELS = 80_000_000
+# Whatever a file is called, it never reaches a decoder that runs other programs.
+FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP")
+CHUNK = 64
+T = TypeVar("T")
+
+# The published protocol trains on truncated files that still decode.
+ImageFile.LOAD_TRUNCATED_IMAGES = True
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def decode(path: Path | str) -> Image.Image:
+    """An upright RGB picture, on white where it was transparent."""
+    try:
+        with Image.open(path, formats=FORMATS) as picture:
+            if picture.width * picture.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            return _as_rgb(ImageOps.exif_transpose(picture))
+    except Image.DecompressionBombError as error:
+        raise UserError(f"{path} is past the limit of {MAX_PIXELS:,} pixels") from error
+    except Image.UnidentifiedImageError as error:
+        raise UserError(f"{path} is not a picture that can be decoded") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise UserError(f"{path} cannot be decoded: {error}") from error
+
+
+def _as_rgb(picture: Image.Image) -> Image.Image:
+    if picture.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255.
+        values = np.asarray(picture, np.float64)
+        values = values * 255 if picture.mode == "F" else values / 257
+        picture = Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
+    if picture.has_transparency_data:
+        white = Image.new("RGBA", picture.size, "white")
+        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+    return picture.convert("RGB")
+
+
+def resized(picture: Image.Image, size: int) -> np.ndarray:
+    """Rows × columns × channels, with the aspect ratio not kept."""
+    return np.asarray(picture.resize((size, size), Image.Resampling.BILINEAR))
+
+
+def read_each(
+    read: Callable[[Any], T], paths: Sequence[Any], what: str, failures: list[str]
+) -> Iterator[T]:
+    """In order and in threads. A file that fails is noted, so that all can be named at once."""
+
+    def attempt(path: Any) -> T | UserError:
+        try:
+            return read(path)
+        except UserError as error:
+            return error
+
+    with ThreadPoolExecutor() as threads, bar(what, len(paths)) as advance:
+        for start in range(0, len(paths), CHUNK):
+            for result in threads.map(attempt, paths[start : start + CHUNK]):
+                advance(1)
+                if isinstance(result, UserError):
+                    failures.append(str(result))
+                else:
+                    yield result
+
+
+def unreadable(paths: Sequence[Any], read: Callable[[Any], object] = decode) -> list[str]:
+    failures: list[str] = []
+    for _ in read_each(lambda path: read(path) is None, paths, "checking", failures):
+        pass
+    return failures
+
+
+def refuse(failures: list[str]) -> None:
+    if failures:
+        more = f"\nand {len(failures) - 10:,} more" if len(failures) > 10 else ""
+        raise UserError("mend or remove these files:\n" + "\n".join(failures[:10]) + more)

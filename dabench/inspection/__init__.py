@@ -1,0 +1,1 @@
+"""Looking at a dataset, or at the model that a finished run kept."""

@@ -1,0 +1,52 @@
+"""What a model's features say about the two domains."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dabench.algorithms.ratio import log_ratios
+from dabench.inspection.trained import Trained
+from dabench.training.inputs import Split
+
+
+@dataclass
+class Sample:
+    """Held-out examples of one domain."""
+
+    domain: str
+    is_target: bool
+    features: Tensor
+    y: np.ndarray
+
+
+def samples(trained: Trained, most: int) -> list[Sample]:
+    job, data, algorithm = trained.run.job, trained.data, trained.algorithm
+    splits = {name: data.parts(name, as_target=False)["val"] for name in job.sources}
+    splits[job.held_out[0]] = data.target["test"]
+    found = []
+    with trained.evaluator.reading():
+        for name, whole in splits.items():
+            rows = np.random.RandomState(0).permutation(whole.rows)[:most]
+            is_target = name not in job.sources
+            encode = algorithm.features if is_target else algorithm.source_features
+            features = trained.evaluator.apply(encode, Split(whole.loaded, rows)).cpu()
+            found.append(
+                Sample(job.recipe.domains[name], is_target, features, whole.loaded.domain.y[rows])
+            )
+    return found
+
+
+def proxy_a_distance(trained: Trained) -> float:
+    """2 (1 − 2ε), for the balanced held-out error ε of a fresh linear domain classifier."""
+    *sources, target = samples(trained, most=3000)
+    error = log_ratios(torch.cat([sample.features for sample in sources]), target.features).error
+    return max(0.0, 2 * (1 - 2 * error))
+
+
+def source_error(trained: Trained) -> float:
+    algorithm = trained.algorithm
+    with trained.evaluator.reading():
+        held_out = trained.evaluator.source(algorithm.on_source, "val")
+    return float((algorithm.task.predictions(held_out.x) != held_out.y).float().mean())

@@ -1,0 +1,176 @@
+"""Pictures of a dataset or of a finished run."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+from torch import Tensor
+
+from dabench.data.base import Dataset
+from dabench.data.tasks import Classification
+from dabench.errors import UserError
+from dabench.inspection import features
+from dabench.inspection.trained import Trained
+from dabench.report.charts import colours, figure
+
+ACROSS = 10
+
+
+def gallery(dataset: Dataset, labels: dict[str, str], title: str) -> Figure:
+    """A row for each domain, and a column for each of the first classes."""
+    domains = {label: dataset.load(name, 0) for name, label in labels.items()}
+    classes = dataset.task.classes if isinstance(dataset.task, Classification) else []
+    first = next(iter(domains.values()))
+    example = _inputs(dataset, first.x, np.arange(1))
+    if example.shape[1:] == (2,):
+        canvas, axes = figure(1, len(domains), title, sharex=True, sharey=True)
+        for axis, (label, domain) in zip(axes[0], domains.items(), strict=True):
+            _points(axis, np.asarray(domain.x), domain.y, classes)
+            axis.set_title(label)
+        return canvas
+    if example.ndim != 4:
+        raise UserError(f"{title} holds neither pictures nor points in a plane")
+    shown = [column * min(len(classes), ACROSS) // ACROSS for column in range(ACROSS)]
+    rows = {}
+    for label, domain in domains.items():
+        order = np.random.RandomState(0).permutation(len(domain.y))
+        pools = [order[domain.y[order] == k] if classes else order for k in shown]
+        chosen = [
+            pool[column % len(pool)] if len(pool) else None for column, pool in enumerate(pools)
+        ]
+        rows[label] = [
+            None if row is None else _inputs(dataset, domain.x, np.array([row]))[0]
+            for row in chosen
+        ]
+    return _grid(title, rows, [classes[k] for k in shown] if classes else [])
+
+
+def embedding(before: Trained, after: Trained) -> Figure:
+    """t-SNE of held-out features."""
+    from sklearn.manifold import TSNE
+
+    canvas, axes = figure(2, 2, str(after.run.job))
+    for column, trained in zip(axes.T, (before, after), strict=True):
+        found = features.samples(trained, most=500)
+        z = torch.cat([sample.features for sample in found]).numpy()
+        points = TSNE(perplexity=min(30, (len(z) - 1) / 3), random_state=0).fit_transform(z)
+        domain = np.repeat(range(len(found)), [len(sample.y) for sample in found])
+        names = [sample.domain + " (target)" * sample.is_target for sample in found]
+        task = trained.algorithm.task
+        classes = task.classes if isinstance(task, Classification) else []
+        _points(column[0], points, domain, names)
+        _points(column[1], points, np.concatenate([sample.y for sample in found]), classes)
+        for axis, by in zip(column, ("domain", "class"), strict=True):
+            axis.set(title=f"{describe(trained)}, by {by}", xticks=[], yticks=[])
+    return canvas
+
+
+def describe(trained: Trained) -> str:
+    return "Before training" if trained.step is None else trained.run.job.recipe.algorithm
+
+
+def boundary(trained: Trained) -> Figure:
+    """The predicted class over the plane, under each domain's examples."""
+    data, algorithm = trained.data, trained.algorithm
+    if algorithm.setup.input_shape != (2,) or not isinstance(algorithm.task, Classification):
+        raise UserError("a boundary needs classes in a plane, as in two_moons and selection_bias")
+    splits = {"Source": next(iter(data.sources.values()))["train"], "Target": data.target["test"]}
+    points = {name: np.asarray(split.loaded.domain.x)[split.rows] for name, split in splits.items()}
+    everything = np.concatenate(list(points.values()))
+    plane = np.meshgrid(*np.linspace(everything.min(0) - 0.2, everything.max(0) + 0.2, 300).T)
+    grid = torch.from_numpy(np.stack(plane, axis=-1).reshape(-1, 2)).float().to(data.device)
+    canvas, axes = figure(1, 2, str(trained.run.job), sharex=True, sharey=True)
+    weights = getattr(algorithm, "weights", None)
+    for axis, (name, split) in zip(axes[0], splits.items(), strict=True):
+        with trained.evaluator.reading():
+            outputs = algorithm.on_source(grid) if name == "Source" else algorithm(grid)
+        predicted = outputs.argmax(dim=1).cpu().numpy().reshape(plane[0].shape)
+        classes = algorithm.task.classes
+        levels = np.arange(len(classes) + 1) - 0.5
+        axis.contourf(*plane, predicted, levels, colors=colours(len(classes)), alpha=0.15)
+        sizes = (
+            None
+            if weights is None or name == "Target"
+            else 1 + 6 * weights.cpu().numpy()[: len(split)]
+        )
+        _points(axis, points[name], split.loaded.domain.y[split.rows], classes, sizes)
+        axis.set_title(name if sizes is None else f"{name}, sized by importance weight")
+    return canvas
+
+
+def translations(trained: Trained) -> Figure:
+    algorithm: Any = trained.algorithm
+    if not hasattr(algorithm, "to_target"):
+        raise UserError("translations need a run of algorithm=cyclegan")
+    data, rows = trained.data, {}
+    directions = {
+        "Source": (
+            next(iter(data.sources.values()))["val"],
+            algorithm.to_target,
+            algorithm.to_source,
+        ),
+        "Target": (data.target["test"], algorithm.to_source, algorithm.to_target),
+    }
+    with trained.evaluator.reading():
+        for name, (split, there, back) in directions.items():
+            positions = torch.arange(min(ACROSS, len(split)), device=data.device)
+            x = data.dataset.transform(split.inputs(positions), train=False)
+            rows |= {
+                name: x,
+                f"{name}, translated": there(x),
+                f"{name}, reconstructed": back(there(x)),
+            }
+    return _grid(str(trained.run.job), {name: list(x.cpu()) for name, x in rows.items()}, [])
+
+
+def bound(terms: dict[str, tuple[float, float]], title: str) -> Figure:
+    """Source error and half the proxy A-distance, stacked as the bound adds them."""
+    canvas, axes = figure(1, 1, title)
+    errors, distances = np.array(list(terms.values())).T
+    axes[0, 0].bar(list(terms), errors, label="source error")
+    axes[0, 0].bar(list(terms), distances / 2, bottom=errors, label="½ proxy A-distance")
+    axes[0, 0].set(ylabel="measurable terms of the bound on target error")
+    canvas.legend(loc="outside lower center", ncols=2)
+    return canvas
+
+
+def _inputs(dataset: Dataset, x: Any, rows: np.ndarray) -> Tensor:
+    return dataset.transform(torch.from_numpy(x[rows]), train=False)
+
+
+def _points(axis: Any, x: np.ndarray, y: np.ndarray, names: list[str], sizes: Any = None) -> None:
+    palette = colours(len(names))
+    order = np.random.RandomState(0).permutation(len(x))  # So that no group hides another.
+    shades = np.array(palette)[y[order]] if names else y[order]
+    axis.scatter(
+        *x[order].T, c=shades, s=6 if sizes is None else sizes[order], alpha=0.6, linewidths=0
+    )
+    if 0 < len(names) <= 12:
+        marks = [axis.scatter([], [], color=colour, s=20) for colour in palette]
+        axis.legend(marks, names, fontsize=7, loc="upper right", framealpha=0.7)
+
+
+def _grid(title: str, rows: dict[str, list[Any]], headings: list[str]) -> Figure:
+    across = len(next(iter(rows.values())))
+    canvas, axes = figure(len(rows), across, title)
+    canvas.set_size_inches(across + 1.6, len(rows) + 0.6)
+    for line, (label, pictures) in zip(axes, rows.items(), strict=True):
+        line[0].set_ylabel(label, rotation=0, ha="right", va="center")
+        for axis, picture in zip(line, pictures, strict=True):
+            axis.set(xticks=[], yticks=[], frame_on=False)
+            if picture is not None:
+                axis.imshow(_as_rgb(picture))
+    for axis, heading in zip(axes[0], headings, strict=False):
+        axis.set_title(heading, fontsize=9)
+    return canvas
+
+
+def _as_rgb(picture: Tensor) -> np.ndarray:
+    """Two channels show as red and green; of more than three, the first three show."""
+    picture = picture[:3].float()
+    if picture.min() < 0 or picture.max() > 1:
+        picture = (picture - picture.min()) / (picture.max() - picture.min()).clamp_min(1e-12)
+    if len(picture) == 2:
+        picture = torch.cat([picture, torch.zeros_like(picture[:1])])
+    return picture.expand(3, -1, -1).permute(1, 2, 0).numpy()

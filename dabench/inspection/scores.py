@@ -1,0 +1,97 @@
+"""A kept model's score on one domain, by class, and its predictions."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dabench.data.tasks import Classification
+from dabench.inspection.trained import Trained
+from dabench.report.table import Table
+
+MOST_CLASSES_SHOWN = 65
+
+
+@dataclass
+class Scored:
+    domain: str
+    part: str
+    score: float
+    rows: np.ndarray
+    y: np.ndarray
+    predicted: np.ndarray
+    confidence: np.ndarray | None
+    classes: list[str]
+    files: np.ndarray | None
+
+    def confusion(self) -> np.ndarray:
+        size = len(self.classes)
+        return np.bincount(self.y * size + self.predicted, minlength=size**2).reshape(size, size)
+
+    def by_class(self) -> list[dict[str, Any]]:
+        matrix = self.confusion()
+        counts = zip(self.classes, matrix.diagonal(), matrix.sum(1), matrix.sum(0), strict=True)
+        return [
+            {
+                "class": name,
+                "examples": int(actual),
+                "recall": float(100 * right / actual) if actual else None,
+                "precision": float(100 * right / called) if called else None,
+            }
+            for name, right, actual, called in counts
+        ]
+
+    def predictions(self) -> list[dict[str, Any]]:
+        names = np.array(self.classes)
+        columns = {
+            "index": self.rows,
+            "file": None if self.files is None else np.array(list(map(os.fsdecode, self.files))),
+            "label": names[self.y] if self.classes else self.y,
+            "prediction": names[self.predicted] if self.classes else self.predicted,
+            "confidence": self.confidence,
+        }
+        order = self.rows.argsort()
+        lists = {name: c[order].tolist() for name, c in columns.items() if c is not None}
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+    def tables(self) -> list[Table]:
+        if not self.classes:
+            return []
+        rows = [
+            [own["class"], f"{own['examples']:,}"]
+            + ["-" if own[key] is None else f"{own[key]:.1f}" for key in ("recall", "precision")]
+            for own in self.by_class()
+        ]
+        tables = [Table("By class", ["Class", "Examples", "Recall", "Precision"], rows)]
+        if len(self.classes) <= MOST_CLASSES_SHOWN:
+            counts = zip(self.classes, self.confusion(), strict=True)
+            rows = [[name, *map(str, row)] for name, row in counts]
+            footer = ["A row for each true class, and a column for each predicted one."]
+            tables.append(Table("Confusion matrix", ["", *self.classes], rows, footer))
+        return tables
+
+
+def score(trained: Trained, domain: str) -> Scored:
+    """A domain that the model trained on is scored only on examples that it never saw."""
+    data, algorithm, evaluator = trained.data, trained.algorithm, trained.evaluator
+    is_source = domain in data.job.sources
+    parts = data.targets.get(domain) or data.parts(domain, as_target=not is_source)
+    part = "test" if "test" in parts else "val"
+    split, predict = parts[part], algorithm.on_source if is_source else algorithm
+    task = algorithm.task
+    with evaluator.reading():
+        value, outputs = evaluator.score(predict, split), evaluator.apply(predict, split).cpu()
+    classes = task.classes if isinstance(task, Classification) else []
+    files = data.dataset.names(domain)
+    return Scored(
+        domain=domain,
+        part=part,
+        score=value * task.scale,
+        rows=split.rows,
+        y=split.loaded.domain.y[split.rows],
+        predicted=task.predictions(outputs).numpy(),
+        confidence=outputs.softmax(dim=1).amax(dim=1).numpy() if classes else None,
+        classes=classes,
+        files=None if files is None else files[split.rows],
+    )

@@ -1,0 +1,38 @@
+"""CycleGAN's networks (Zhu et al. 2017), scaled down for small pictures in [0, 1]."""
+
+from torch import Tensor, nn
+
+
+def _normalised(convolution: nn.Module, channels: int) -> list[nn.Module]:
+    return [convolution, nn.GroupNorm(channels, channels), nn.ReLU()]  # Instance norm.
+
+
+class Residual(nn.Sequential):
+    def __init__(self, channels: int) -> None:
+        first, second = (nn.Conv2d(channels, channels, 3, padding=1) for _ in range(2))
+        super().__init__(*_normalised(first, channels), *_normalised(second, channels)[:2])
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input + super().forward(input)
+
+
+def generator(channels: int, width: int, blocks: int) -> nn.Sequential:
+    return nn.Sequential(
+        *_normalised(nn.Conv2d(channels, width, 5, padding=2), width),
+        *_normalised(nn.Conv2d(width, 2 * width, 3, 2, 1), 2 * width),
+        *_normalised(nn.Conv2d(2 * width, 4 * width, 3, 2, 1), 4 * width),
+        *(Residual(4 * width) for _ in range(blocks)),
+        *_normalised(nn.ConvTranspose2d(4 * width, 2 * width, 4, 2, 1), 2 * width),
+        *_normalised(nn.ConvTranspose2d(2 * width, width, 4, 2, 1), width),
+        nn.Conv2d(width, channels, 3, padding=1),
+        nn.Sigmoid(),
+    )
+
+
+def critic(channels: int, width: int) -> nn.Sequential:
+    """Judges overlapping patches, each nearly as large as a digit."""
+    layers = nn.Sequential(nn.Conv2d(channels, width, 4, 2, 1), nn.LeakyReLU(0.2))
+    for inputs in (width, 2 * width):
+        convolution = nn.Conv2d(inputs, 2 * inputs, 4, 2, 1)
+        layers.extend([convolution, nn.GroupNorm(1, 2 * inputs), nn.LeakyReLU(0.2)])
+    return layers.append(nn.Conv2d(4 * width, 1, 3, padding=1))

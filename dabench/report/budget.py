@@ -1,0 +1,71 @@
+"""What each row cost, and what a smaller search would have been expected to score."""
+
+from math import comb
+
+import numpy as np
+
+from dabench.report import leaderboard
+from dabench.report.groups import Group
+from dabench.report.results import DatasetResults, Results
+from dabench.report.table import Table
+from dabench.selection.choose import Choice
+
+
+def expected_scores(contenders: list[Choice]) -> list[float]:
+    """For k = 1, 2, ...: the mean, over all subsets of k draws, of the score that the rule selects.
+
+    A draw wins exactly the subsets whose other members all rank below it.
+    """
+    ranked = sorted(contenders, key=lambda choice: (choice.criterion, choice.run.job.draw))
+    scores, size = [choice.score() for choice in ranked], len(ranked)
+    return [
+        sum(comb(below, k - 1) / comb(size, k) * score for below, score in enumerate(scores))
+        for k in range(1, size + 1)
+    ]
+
+
+def curve(dataset: DatasetResults, group: Group) -> list[float]:
+    """Averaged over targets and trials, for as many draws as all of them have."""
+    cells = [dataset.cells.get((group.label, heading)) for heading in dataset.columns]
+    if not all(cells) or group.recipe.values.get("tune_once"):
+        return []
+    curves = [expected_scores(own) for cell in cells if cell for own in cell.contenders.values()]
+    return [float(np.mean(scores)) for scores in zip(*curves, strict=False)]
+
+
+def tables(results: Results) -> list[Table]:
+    return [_table(results, dataset) for dataset in results.datasets]
+
+
+def _table(results: Results, dataset: DatasetResults) -> Table:
+    curves = {group: curve(dataset, group) for group in dataset.groups}
+    most, places = max(map(len, curves.values())), leaderboard.decimals(dataset)
+    sizes = sorted({size for size in (1, 2, 3, 5, 10, 20, 50, 100, most) if 0 < size <= most})
+    rows = [
+        [
+            *(group.label, f"{len(group.runs):,}"),
+            duration(sum(run.seconds for run in group.runs.values())),
+            *(f"{own[k - 1]:.{places}f}" if k <= len(own) else leaderboard.ABSENT for k in sizes),
+        ]
+        for group, own in curves.items()
+    ]
+    devices = {
+        f"{run.device} with {run.threads} threads"
+        if run.device == "cpu"
+        else run.device or "DomainBed's training steps alone"
+        for group in dataset.groups
+        for run in group.runs.values()
+    }
+    footer = [
+        f"Model selection: {results.rule.title(results.setting)}",
+        "Under k draws: the expected score of a search over k of these draws, taken at random.",
+        f"Compute is the runs' wall time, summed: {', '.join(sorted(devices))}.",
+    ]
+    header = ["Algorithm", "Runs", "Compute", *(f"{k} draw{'s' * (k > 1)}" for k in sizes)]
+    return Table(f"{dataset.label}: compute, and score by number of draws", header, rows, footer)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,25 @@
+"""A report as one HTML page that needs no other file, no network and no script."""
+
+import base64
+import io
+from pathlib import Path
+
+import jinja2
+from matplotlib.figure import Figure
+
+from dabench.report.charts import charts
+from dabench.report.results import Results
+from dabench.report.table import Table
+
+
+def page(sections: list[Results], tables: list[Table], notes: list[str]) -> str:
+    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    figures = [(c.get_suptitle(), _encoded(c)) for results in sections for c in charts(results)]
+    return template.render(tables=tables, figures=figures, notes=notes)
+
+
+def _encoded(canvas: Figure) -> str:
+    picture = io.BytesIO()
+    canvas.savefig(picture, format="png", dpi=90)
+    return base64.b64encode(picture.getvalue()).decode()

@@ -1,0 +1,185 @@
+"""Published figures: on their own, and beside ours with every way in which our runs differ."""
+
+import csv
+from functools import cache
+from pathlib import Path
+
+from dabench.config.recipe import Recipe
+from dabench.config.registry import Registry
+from dabench.config.resolve import resolve
+from dabench.errors import UserError, count
+from dabench.report import export, formats, leaderboard
+from dabench.report.groups import Group
+from dabench.report.results import AVERAGE, DatasetResults, Results
+from dabench.report.table import Table
+from dabench.selection.rule import Rule
+
+CREDIT = "Published by Gulrajani and Lopez-Paz (2020), from 3 trials of 20 draws; ± is their standard error."
+TRIALS, DRAWS = 3, 20
+_STANDING = {
+    "digits": "MNIST domains depend on the trial alone.",
+    "photos": "Validation pictures are not augmented, the last step is evaluated, and training "
+    "crops are cut from pictures already resized.",
+}
+
+
+@cache
+def _read(name: str) -> list[dict[str, str]]:
+    with (Path(__file__).with_name("published_figures") / f"{name}.csv").open(
+        encoding="utf-8"
+    ) as file:
+        return list(csv.DictReader(file))
+
+
+@cache
+def figures(registry: Registry, rule: str) -> dict[tuple[str, str, str], dict[str, str]]:
+    """By the registry names of the dataset and the algorithm, and the target's label."""
+
+    @cache
+    def name(kind: str, label: str) -> str:
+        return label if label == AVERAGE else registry.entry(kind, label).name
+
+    return {
+        (name("dataset", row["dataset"]), name("algorithm", row["algorithm"]), row["target"]): row
+        for row in _read("leaderboard")
+        if row["selection"] == rule
+    }
+
+
+def _text(row: dict[str, str] | None) -> str:
+    if not row:
+        return leaderboard.ABSENT
+    return f"{row['mean']} ± {row['sem']}" if row.get("sem") else row["mean"]
+
+
+def render(registry: Registry, names: list[str], form: str) -> str:
+    rules = [Rule.named(registry, name) for name in names]
+    for rule in (rule for rule in rules if not figures(registry, rule.name)):
+        raise UserError(f"the published leaderboard has no table for selection={rule.name}")
+    if form == "csv":
+        rows = [
+            row | {"source": CREDIT}
+            for rule in rules
+            for row in figures(registry, rule.name).values()
+        ]
+        return export.as_csv(rows, list(rows[0]))
+    if form not in formats.RENDERERS:
+        raise UserError(
+            f"the published leaderboard prints as {', '.join(formats.RENDERERS)} or csv"
+        )
+    return "\n\n".join(formats.RENDERERS[form](_leaderboard(registry, rule)) for rule in rules)
+
+
+def _leaderboard(registry: Registry, rule: Rule) -> Table:
+    cells = figures(registry, rule.name)
+    datasets = [e for e in registry.entries("dataset") if (e.name, "erm", AVERAGE) in cells]
+    rows = [
+        [
+            entry.label,
+            *(
+                _text(cells[name, entry.name, AVERAGE])
+                for name in (*(d.name for d in datasets), AVERAGE)
+            ),
+        ]
+        for entry in registry.entries("algorithm")
+        if (AVERAGE, entry.name, AVERAGE) in cells
+    ]
+    header = ["Algorithm", *(entry.label for entry in datasets), "Average"]
+    footer = [f"Model selection: {rule.title('generalization')}", CREDIT]
+    return Table("Published results, not measured by dabench", header, rows, footer)
+
+
+def beside(results: Results) -> list[Table]:
+    tables = [_beside(results, dataset) for dataset in results.datasets]
+    none = [
+        f"{d.label}: no published figure for this rule and setting."
+        for d, t in zip(results.datasets, tables, strict=True)
+        if not t.rows
+    ]
+    absent = [Table("Published figures", ["Dataset"], [[line] for line in none])] if none else []
+    return [table for table in tables if table.rows] + absent
+
+
+def _beside(results: Results, dataset: DatasetResults) -> Table:
+    rows, credits = [], {}
+    departures: dict[str, list[str]] = {}
+    for group in dataset.groups:
+        for heading in dataset.headings if len(dataset.columns) > 1 else dataset.columns:
+            cell, theirs = (
+                dataset.cells.get((group.label, heading)),
+                _figure(results, group, heading),
+            )
+            if not cell or cell.mean is None or not theirs or "partial" in cell.marks:
+                continue
+            difference = f"{cell.mean - float(theirs['mean']):+.1f}"
+            rows.append(
+                [group.label, heading, leaderboard.text(cell, "sem"), _text(theirs), difference]
+            )
+            credits[f"Published by {theirs['source']}." if "source" in theirs else CREDIT] = None
+        if rows and rows[-1][0] == group.label:
+            for departure in _departures(results.rule.registry, group):
+                departures.setdefault(departure, []).append(group.label)
+    compared = len({row[0] for row in rows})
+    footer = [f"Model selection: {results.rule.title(results.setting)}", *credits]
+    footer += [
+        f"Departure{'' if len(labels) == compared else ' in ' + ', '.join(labels)}: {text}"
+        for text, labels in departures.items()
+    ]
+    header = ["Algorithm", "Target", "Ours", "Published", "Difference"]
+    return Table(
+        f"{dataset.label} beside the published figures", header, rows, footer, text_columns=2
+    )
+
+
+def _figure(results: Results, group: Group, heading: str) -> dict[str, str] | None:
+    recipe = group.recipe
+    names = (recipe.names["dataset"], recipe.names["algorithm"])
+    if results.setting == "generalization":
+        if any(sources != recipe.others(target) for sources, target in group.columns):
+            return None
+        return figures(results.rule.registry, results.rule.name).get((*names, heading))
+    if results.setting != "adaptation" or {target for _, target in group.columns} != set(
+        recipe.targets
+    ):
+        return None
+    return next((r for r in _read("digits") if (r["dataset"], r["algorithm"]) == names), None)
+
+
+def _departures(registry: Registry, group: Group) -> list[str]:
+    recipe, found = group.recipe, []
+    leaderboard_run = recipe.setting == "generalization"
+    if leaderboard_run and (len(group.trials), len(group.draws)) != (TRIALS, DRAWS):
+        found.append(f"{count(len(group.trials), 'trial')} of {count(len(group.draws), 'draw')}.")
+    if "harness" in recipe.names:
+        values = ", ".join(f"{key}={value}" for key, value in recipe.values.items())
+        return [*found, f"These are DomainBed's own logs, made with {values}."]
+    entries = {kind: registry.entry(kind, recipe.names[kind]) for kind in ("dataset", "algorithm")}
+    given = {kind: entry.name for kind, entry in entries.items()} | {"setting": recipe.setting}
+    given |= {"algorithm.train_context": False} if given["algorithm"] == "arm" else {}
+    found += _differences(recipe, resolve(registry, given))
+    found += {f"Other data: {run.caveat}." for run in group.runs.values() if run.caveat}
+    standing = [entries["dataset"].get("departs")]
+    if leaderboard_run:
+        standing += [
+            entries["algorithm"].get("departs"),
+            _STANDING.get(entries["dataset"].get("family")),
+        ]
+    return found + list(filter(None, standing))
+
+
+def _differences(ours: Recipe, theirs: Recipe) -> list[str]:
+    found = []
+    same_model = ours.names["model"] == theirs.names["model"]
+    if not same_model:
+        found.append(f"The model is {ours.names['model']}, not {theirs.names['model']}.")
+    for key in dict.fromkeys([*theirs.values, *ours.values]):
+        if key.startswith("model.") and not same_model and key != "model.frozen":
+            continue
+        own, due = (
+            f"{recipe.values.get(key)}"
+            + (f" (searched over {recipe.search[key]})" if key in recipe.search else "")
+            for recipe in (ours, theirs)
+        )
+        if own != due and ((key in ours.values and key in theirs.values) or ours.values.get(key)):
+            found.append(f"{key} is {own}, not {due}.")
+    return found

@@ -1,0 +1,87 @@
+"""What every benchmark needs: both programs' commands, a stopwatch and a line of output."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+PEER = Path(__file__).with_name("peer.py")
+# What gives the current DomainBed its published network.
+PUBLISHED = {"resnet50_augmix": False, "freeze_bn": True}
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+@dataclass(frozen=True)
+class Bench:
+    domainbed: Path
+    domainbed_2020: Path | None
+    data_dir: Path
+    device: str
+    steps: int
+    scratch: Path
+
+    def folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def ours(self, *arguments: object) -> Timing:
+        return self.time(sys.executable, "-m", "dabench", *arguments)
+
+    def theirs(self, module: str, *arguments: object) -> Timing:
+        return self.time(sys.executable, PEER, self.domainbed, module, *arguments)
+
+    def where(self) -> list[str]:
+        return [f"data_dir={self.data_dir}", f"device={self.device}", f"output_dir={self.folder()}"]
+
+    def time(self, *command: object, may_fail: bool = False) -> Timing:
+        """A whole process, from its start to its exit."""
+        hidden = {"CUDA_VISIBLE_DEVICES": ""} if self.device == "cpu" else {}
+        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+            start = time.perf_counter()
+            process = subprocess.Popen(
+                list(map(str, command)), stdout=output, stderr=errors, env=os.environ | hidden
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - start
+            output.seek(0)
+            errors.seek(0)
+            if status and not may_fail:
+                sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read()[-3000:]}")
+            return Timing(seconds, usage.ru_maxrss / 2**20, output.read())
+
+
+def compare(work: str, theirs: float, ours: float, unit: str = "s", remark: str = "") -> None:
+    cells = [work, f"{theirs:.4g} {unit}", f"{ours:.4g} {unit}", f"{theirs / ours:.2f}x", remark]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def state(work: str, ours: float, unit: str = "s", remark: str = "") -> None:
+    print(f"| {work} | | {ours:.4g} {unit} | | {remark} |", flush=True)
+
+
+@contextmanager
+def random_resnet(bench: Bench) -> Iterator[Path]:
+    """Seeded weights for both sides. Their values do not change the work, so nothing is fetched."""
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    torch.manual_seed(0)
+    weights = timm.create_model("resnet50").state_dict()
+    for name in (name for name in weights if name.endswith("bn3.weight")):
+        weights[name].fill_(0.2)  # Neither zero nor large, so activations keep their usual size.
+    path = bench.folder() / "resnet50.safetensors"
+    save_file(weights, path)
+    os.environ["BENCHMARK_WEIGHTS"] = str(path)
+    yield path
+    del os.environ["BENCHMARK_WEIGHTS"]

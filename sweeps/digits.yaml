@@ -1,0 +1,19 @@
+summary: Adaptation on the digit pairs, each with its paper's network, under every label-free rule.
+datasets: [mnist_to_mnist_m, syn_numbers_to_svhn, svhn_to_mnist, syn_signs_to_gtsrb, mnist_to_usps, usps_to_mnist]
+algorithms:
+  - erm
+  - importance_weighting
+  - coral
+  - mmd
+  - dann
+  - {name: dann, label: DANN (confusion), encoder_loss: confusion}
+  - cdann
+  - adda
+  - mcc
+  - cyclegan
+  - {name: cyclegan, label: CycleGAN (at test time), translate: target}
+  - {name: cyclegan, label: CyCADA, semantic: true}
+  - train_on_target
+selections: [last, source_validation, importance_weighted, dev, information_maximisation, bnm, oracle_best]
+trials: 3
+draws: 1

@@ -1,0 +1,74 @@
+"""The algorithms against trajectories that DomainBed's own code computed, in float64."""
+
+import json
+
+import pytest
+import torch
+from support import REGISTRY, job_for
+from torch import nn
+
+from dabench.algorithms import chance
+from dabench.algorithms.base import Setup
+from dabench.algorithms.optimiser import Settings
+from dabench.config.recipe import arguments
+from dabench.data.batch import Batch
+from dabench.data.tasks import Classification
+from dabench.models.encoder import Encoder
+
+with open(__file__.replace("test_conformance.py", "data/trajectories.json")) as file:  # noqa: PTH123
+    ANSWERS = json.load(file)
+OUR_NAMES = {
+    **dict.fromkeys(
+        ["irm_lambda", "vrex_lambda", "mmd_gamma", "lambda", "sag_w_adv"], "penalty_weight"
+    ),
+    **dict.fromkeys(["irm_penalty_anneal_iters", "vrex_penalty_anneal_iters"], "anneal_steps"),
+    **{"groupdro_eta": "eta", "mixup_alpha": "alpha", "mldg_beta": "beta", "beta1": "beta1"},
+    **{"lr_d": "d_lr", "weight_decay_d": "d_weight_decay", "d_steps_per_g_step": "d_steps"},
+    **{"mlp_width": "d_width", "mlp_depth": "d_depth", "mlp_dropout": "d_dropout"},
+    **{"rsc_f_drop_factor": "feature_drop", "rsc_b_drop_factor": "batch_drop"},
+    "grad_penalty": "gradient_penalty",
+}
+OUR_WEIGHTS = {"featurizer": "featurizer.model.0", "discriminator.1": "discriminator.3"}
+OUR_WEIGHTS |= {"discriminator.2": "discriminator.6", "class_embedding": "class_embedding.weight"}
+
+
+def tensor(values):
+    return torch.tensor(values, dtype=torch.float64)
+
+
+def build(case):
+    name, theirs = case["algorithm"].lower(), case["hparams"]
+    own = arguments(job_for(name).values, "algorithm")
+    own |= {OUR_NAMES[key]: value for key, value in theirs.items() if key in OUR_NAMES}
+    settings = Settings(
+        theirs.get("lr", theirs.get("lr_g")),
+        theirs.get("weight_decay", theirs.get("weight_decay_g")),
+    )
+
+    def featurizer():
+        return Encoder(nn.Sequential(nn.Linear(6, 8), nn.Tanh()), torch.zeros(1, 6))
+
+    setup = Setup(Classification(3), (6,), case["domains"], 0, 6, 8, 1, settings, featurizer)
+    algorithm = REGISTRY.load(REGISTRY.entry("algorithm", name)["_target_"])(setup, **own).double()
+    weights = {}
+    for key, values in ANSWERS["initial_weights"].items():
+        module = key.rpartition(".")[0] or key
+        weights[key.replace(module, OUR_WEIGHTS.get(module, module))] = tensor(values)
+    assert set(algorithm.load_state_dict(weights, strict=False).missing_keys) <= {"log_q"}
+    return algorithm
+
+
+@pytest.mark.parametrize("case", ANSWERS["cases"], ids=lambda case: case["algorithm"])
+def test_eight_updates_match(case, monkeypatch):
+    monkeypatch.setattr(chance, "beta", lambda alpha, size, like: like.new_full((size,), 0.3))
+    monkeypatch.setattr(chance, "uniform", lambda size, like: like.new_full((size,), 0.25))
+    monkeypatch.setattr(chance, "permutation", lambda size, like: torch.arange(size).flip(0))
+    algorithm, domains = build(case), case["domains"]
+    for step, expected in enumerate(case["probe_logits_after_each_step"]):
+        x = tensor(ANSWERS["inputs"][step][:domains]).flatten(0, 1)
+        y = torch.tensor(ANSWERS["labels"][step][:domains]).flatten()
+        algorithm.before_step(step)
+        algorithm.update(Batch(x, y, torch.arange(domains), torch.arange(len(y))))
+        torch.testing.assert_close(
+            algorithm(tensor(ANSWERS["probe"])), tensor(expected), atol=1e-6, rtol=0
+        )

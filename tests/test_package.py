@@ -1,0 +1,58 @@
+"""The wheel, the reference page and the committed results."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, cells
+
+
+def test_the_wheel_runs_the_demo_from_another_folder(tmp_path):
+    def python(*arguments, **options):
+        done = subprocess.run(
+            [sys.executable, *arguments], capture_output=True, text=True, **options
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", ROOT)
+    python(
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--target",
+        "site",
+        next(tmp_path.glob("dist/*.whl")),
+    )
+    installed = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
+    where = python("-c", "from dabench.config.registry import CONFIGS; print(CONFIGS)", **installed)
+    assert where.startswith(str(tmp_path))
+    page = python(
+        "site/bin/dabench",
+        "sweep",
+        "demo",
+        "steps=3",
+        "trials=1",
+        "format=html",
+        "published=true",
+        **installed,
+    )
+    assert all(name in page for name in ("GroupDRO", "CMNIST-mini", "Average"))
+
+
+def test_the_reference_page_is_what_the_registry_says():
+    written = subprocess.check_output([sys.executable, ROOT / "scripts/reference.py"], text=True)
+    assert written == (ROOT / "docs/reference.md").read_text(), "run `make docs`"
+
+
+@pytest.mark.parametrize(
+    "table", sorted(ROOT.glob("results/*/table.csv")), ids=lambda p: p.parent.name
+)
+def test_stored_records_give_their_tables_again(cli, table):
+    ours, stored = cells(cli("report", table.parent, "format=csv").out), cells(table.read_text())
+    assert ours.keys() == stored.keys()
+    for key, row in stored.items():
+        assert float(ours[key]["mean"] or 0) == pytest.approx(float(row["mean"] or 0))
