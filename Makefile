@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-slow test-cuda test-slurm benchmark results docs
+.PHONY: demo test lint test-cuda test-slurm benchmark results docs
 
 demo: .venv/installed
 	$(BIN)/dabench sweep demo
@@ -14,9 +14,6 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-test-slow: .venv/installed-dev
-	$(BIN)/pytest -m slow
 
 test-cuda: .venv/installed-dev
 	$(BIN)/pytest -m cuda

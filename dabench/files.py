@@ -17,7 +17,8 @@ import platformdirs
 from dabench.errors import UserError
 
 IMAGE_SUFFIXES = tuple(
-    f".{end}" for end in ["jpg", "jpeg", "jfif", "png", "ppm", "pgm", "bmp", "gif", "tif", "tiff", "webp"]
+    f".{end}"
+    for end in ["jpg", "jpeg", "jfif", "png", "ppm", "pgm", "bmp", "gif", "tif", "tiff", "webp"]
 )
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 
@@ -102,7 +103,7 @@ def fingerprint(paths: Sequence[Path]) -> str:
     for label, file in _members(paths):
         with open_data(Path(file)) as stream:
             contents.update(os.fsencode(label))
-            contents.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[arg-type]
+            contents.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[call-overload]
     with atomic(memo) as scratch:
         scratch.write_text(contents.hexdigest()[:16])
     return contents.hexdigest()[:16]

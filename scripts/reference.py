@@ -6,6 +6,11 @@ from dabench.config import keys, yamlfile
 from dabench.config.registry import Entry, Registry
 from dabench.sweep.file import sweep_files
 
+OPENING = """# Reference
+
+`make docs` writes this page from the registry. Set an entry's argument with its kind in front, as
+in `algorithm.penalty_weight=10`. "From" gives the space that draws come from."""
+
 
 def shown(value: Any) -> str:
     if isinstance(value, float):
@@ -50,12 +55,7 @@ def dataset(entry: Entry) -> list[str]:
 
 def main() -> None:
     registry = Registry()
-    print(
-        "# Reference\n\n`make docs` writes this page from the registry. Set an entry's argument with its"
-    )
-    print(
-        "kind in front, as in `algorithm.penalty_weight=10`. `from` gives the space that draws come from."
-    )
+    print(OPENING)
     sections = {
         "algorithm": (["Settings", "Arguments"], algorithm),
         "dataset": (["Domains", "Defaults", "Arguments"], dataset),

@@ -78,7 +78,7 @@ def test_pairs_get_columns_and_oracles_a_label(cli):
 
 
 def test_evaluate_gives_classes_and_predictions(cli):
-    with pytest.raises(UserError, match="no run .* kept its model"):
+    with pytest.raises(UserError, match=r"no run .* kept its model"):
         cli("evaluate", ".")
     cli("train", "dataset=blobs", "dataset.noise=0.7", f"plugins={PLUGINS}")
     found = json.loads(cli("evaluate", "outputs", "format=json", "predictions=p.csv").out)
@@ -116,7 +116,7 @@ def test_the_proxy_a_distance_spans_its_range(cli, offset, low, high):
         ("boundary", "dataset=selection_bias algorithm=importance_weighting"),
         (
             "translations",
-            "dataset=blended_digits_mini algorithm=cyclegan algorithm.semantic=true algorithm.width=2",
+            "dataset=blended_digits_mini algorithm=cyclegan algorithm.semantic=true",
         ),
         ("gallery", "dataset=colored_mnist_mini"),
         ("gallery", "dataset=two_moons"),

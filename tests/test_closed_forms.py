@@ -109,6 +109,16 @@ def test_distances_match_their_definitions(domains, examples, width):
         assert ours(torch.from_numpy(z)).item() == pytest.approx(expected, abs=1e-8)
 
 
+def test_adaptive_mmd_is_the_unbiased_estimate():
+    z = np.random.RandomState(0).randn(2, 6, 3)
+    squared = np.square(z.reshape(12, 1, 3) - z.reshape(12, 3)).sum(axis=2)
+    kernel = sum(np.exp(-(2.0**power) * squared / squared.mean()) for power in range(-2, 3))
+    apart = ~np.eye(6, dtype=bool)
+    within = kernel[:6, :6][apart].mean() + kernel[6:, 6:][apart].mean()
+    found = distances.gaussian_mmd(torch.from_numpy(z), adaptive=True).item()
+    assert found == pytest.approx(within - 2 * kernel[:6, 6:].mean())
+
+
 def test_mmd_of_distant_wide_features_survives_single_precision():
     z = 5 + 10 * torch.randn(2, 32, 2048, generator=torch.Generator().manual_seed(0))
     assert distances.gaussian_mmd(z).item() == pytest.approx(14 / 32, abs=1e-5)

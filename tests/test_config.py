@@ -232,7 +232,8 @@ def test_train_is_a_hydra_application(cli, tmp_path):
     "arguments", ["list", "sweep leaderboard dry_run=true draws=1", "report published"]
 )
 def test_listing_planning_and_reporting_need_no_torch(arguments):
-    code = f"import sys, dabench.cli.main as m; m.run({arguments.split()}); assert 'torch' not in sys.modules"
+    code = f"import sys, dabench.cli.main as m; m.run({arguments.split()})"
+    code += "; assert 'torch' not in sys.modules"
     done = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, env=os.environ
     )

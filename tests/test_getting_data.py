@@ -84,7 +84,7 @@ def test_a_failed_download_gives_its_cause_and_leaves_nothing(server, path, extr
 
 
 def test_an_interruption_leaves_nothing_that_counts(server, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     found = tiny(sources=[{"url": f"{server.url}/good.zip"}])
@@ -176,7 +176,7 @@ def test_import_and_check_through_the_command(cli, capsys):
         cli("data", "import", "pacs", "mine", "data_dir=data", "any_count=true")
     Path("data/PACS/photo/dog/bad.jpg").touch()
     Path("data/PACS/photo/notes.txt").touch()
-    with pytest.raises(UserError, match="1 files? cannot be read"):
+    with pytest.raises(UserError, match="1 file cannot be read"):
         cli("data", "check", "pacs", "data_dir=data")
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("1,670", "notes.txt", "bad.jpg"))

@@ -36,16 +36,13 @@ def small(name, setting="generalization", **given):
 @pytest.mark.parametrize(("name", "setting"), FORMS)
 @pytest.mark.parametrize(("draw", "sources"), [(0, "abc"), (0, "a"), (1, "ab"), (2, "abc")])
 def test_learns_saves_and_reloads(name, setting, draw, sources, tmp_path):
-    if (draw or sources == "a") and setting == "semi_supervised" and (name, "adaptation") in FORMS:
-        sources = "ab"
     # A slow draw of a two-player game gives the classifier one step in eight.
     steps = 60 * job_for(name, setting=setting, draw=draw).values.get("algorithm.d_steps", 1) + 30
     given = {"steps": steps, "eval_every": 15, "draw": draw, "sources": list(sources)}
-    job = (
-        small(name, setting, **given)
-        if name == "cyclegan"
-        else job_for(name, setting=setting, **given)
-    )
+    given |= {"model__width": 64} | ({} if draw else {"batch_size": 32, "lr": 0.003})
+    if name == "cyclegan":  # Its classifier has two fifths of the steps, on imperfect pictures.
+        given |= {"steps": 150, "batch_size": 8, "algorithm__blocks": 0, "dataset__noise": 0.05}
+    job = job_for(name, setting=setting, **given)
     record = training(job, keep=Rule.named(REGISTRY, "training_domain")).run()
     validation = torch.tensor(
         [v for k, v in record["curves"].items() if k.startswith("source_val")]
@@ -150,8 +147,10 @@ def test_the_targets_hidden_labels_change_nothing(name, setting):
 def test_swad_wraps_it(name):
     if name == "swad":
         name = "erm"
-    wrapped = job_for("swad", algorithm__base=name, steps=60)
-    assert set(job_for(name).recipe.search) <= set(wrapped.recipe.search)
+    wrapped = job_for(
+        "swad", algorithm__base=name, steps=60, model__width=64, lr=0.003, batch_size=32
+    )
+    assert set(job_for(name).recipe.search) <= {*wrapped.recipe.search, "lr", "batch_size"}
     record = training(wrapped).run()
     assert record["steps"] == [59]
     assert record["curves"]["source_val/a"][0] > 0.5

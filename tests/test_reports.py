@@ -81,7 +81,7 @@ def test_each_rule_and_its_ties(cli):
         "last": 12,
         "oracle_best": 11,
     }
-    assert re.search(r"ERM +11\.0 +-10\.0 +0\.0 +-1\.0 +-1\.0", cli("report", "s", rules).out)
+    assert re.search(r"ERM +11\.0 +-10\.0§ +0\.0§ +-1\.0§ +-1\.0§", cli("report", "s", rules).out)
 
 
 def test_both_spreads_and_the_average_within_trials(cli):

@@ -178,7 +178,7 @@ def test_twenty_kills_change_nothing(launch):
 def test_an_edited_entry_is_stale_until_it_is_rerun(launch, cli):
     arguments = launch("[erm, spy]", "targets=d", "trials=1", "workers=1")
     cli(*arguments)
-    assert "are done" in cli(*arguments).err or len(Path("starts").read_text().split()) == 1
+    assert "0 of 2 runs to do" in cli(*arguments).err
     Path("mine/spy.py").write_text(SPY.replace("(1 + ", "(2 + "))
     for printed in (dabench(*arguments), dabench("report", "out")):
         assert "rerun=[spy]" in printed.stderr
@@ -189,7 +189,8 @@ def test_an_edited_entry_is_stale_until_it_is_rerun(launch, cli):
     assert len(Path("starts").read_text().split()) == 1
     redone = dabench(*arguments, "rerun=[spy]")
     assert "1 of 2 runs to do" in redone.stderr
-    assert "stale" not in redone.stdout + redone.stderr
+    assert "stale:" not in redone.stderr
+    assert {row["marks"] for key, row in cells(redone.stdout).items() if key[2] == "d"} == {""}
 
 
 def test_a_full_disk_loses_nothing(monkeypatch):

@@ -114,9 +114,12 @@ def test_splits_groups_inputs_and_metrics_are_the_official_ones(official, data_d
 def test_five_algorithms_learn_select_and_report(cli, data_dir, name):
     algorithms = ["erm", "irm", "groupdro", "coral", "vrex"]
     given = {"steps": 60, "eval_every": 60, "trials": 1, "data_dir": str(data_dir), "batch_size": 6}
+    # CivilComments' groups hold its label, so at full weight CORAL would align the signal away.
+    given["algorithm__penalty_weight"] = 0.1
     assert run_here(datasets=[name], algorithms=algorithms, **given, **small(name, data_dir)) == 5
     rows = cells(cli("report", "out", "format=csv").out)
-    assert all(float(row["mean"]) > (0.8 if name == "poverty" else 90) for row in rows.values())
+    least = 0.8 if name == "poverty" else 90
+    assert {key: row["mean"] for key, row in rows.items() if float(row["mean"]) <= least} == {}
     assert (("official_validation", "CORAL", "In-distribution") in rows) == (
         name != "civilcomments"
     )

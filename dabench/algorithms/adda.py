@@ -55,9 +55,7 @@ class ADDA(Algorithm):
         with torch.no_grad():
             source = self.featurizer(batch.x)
         target = self.target_featurizer(batch.unlabelled)
-        loss = adversary.domain_loss(
-            self.discriminator(source), self.discriminator(target.detach())
-        )
-        domain = self.minimise(loss, "discriminator")
+        logits = self.discriminator(source), self.discriminator(target.detach())
+        domain = self.minimise(adversary.domain_loss(*logits), "discriminator")
         inverted = self.minimise(F.softplus(-self.discriminator(target)).mean(), "target")
         return {"domain_loss": domain, "encoder_loss": inverted}

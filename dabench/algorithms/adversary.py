@@ -10,9 +10,8 @@ from dabench.models.mlp import mlp
 
 def discriminator_for(featurizer: Encoder, width: int | None = None) -> nn.Module:
     """Its logit points to the source."""
-    hidden = getattr(
-        featurizer.model, "discriminator_widths", (min(2 * featurizer.width, 1024),) * 2
-    )
+    usual = (min(2 * featurizer.width, 1024),) * 2
+    hidden = getattr(featurizer.model, "discriminator_widths", usual)
     return mlp([width or featurizer.width, *hidden, 1])
 
 

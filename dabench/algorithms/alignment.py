@@ -20,10 +20,9 @@ class Encoded:
 
 def encode(algorithm: Algorithm, batch: Batch) -> Encoded:
     """One forward pass over everything in a batch, so that batch norm sees it all together."""
-    labelled = [batch, batch.shots] if batch.shots else [batch]
-    inputs = [part.x for part in (*labelled, batch.target) if part]
+    inputs = [part.x for part in (batch, batch.shots, batch.target) if part]
     z = algorithm.featurizer(torch.cat(inputs) if len(inputs) > 1 else batch.x)
-    y = torch.cat([part.y for part in labelled])
+    y = torch.cat([batch.y, batch.shots.y]) if batch.shots else batch.y
     supervised = algorithm.task.loss(algorithm.head(z[: len(y)]), y)
     return Encoded(z[: len(batch.y)], z[len(y) :], supervised)
 

@@ -12,19 +12,21 @@ from dabench.algorithms.erm import ERM
 from dabench.models.mlp import mlp
 
 WIDTH = 64
+"""Of the context of vectors."""
 
 
 class ARM(ERM):
     eval_batch = 64
 
-    def __init__(self, setup: Setup, train_context: bool) -> None:
+    def __init__(self, setup: Setup, train_context: bool, channels: int) -> None:
+        self.channels = channels
         super().__init__(setup)
         self.context.requires_grad_(train_context)
 
     def build(self) -> None:
         channels, *size = self.setup.input_shape
         if size:
-            self.context, extra = _context_of_pictures(channels), 1
+            self.context, extra = _context_of_pictures(channels, self.channels), 1
         else:
             self.context, extra = mlp([channels, WIDTH, WIDTH, WIDTH]), WIDTH
         self.featurizer = self.setup.featurizer((channels + extra, *size))
@@ -37,9 +39,9 @@ class ARM(ERM):
         return self.featurizer(torch.cat([x, shared], dim=1))
 
 
-def _context_of_pictures(channels: int) -> nn.Sequential:
+def _context_of_pictures(channels: int, width: int) -> nn.Sequential:
     layers = nn.Sequential()
-    for inputs in (channels, WIDTH):
-        convolution = nn.Conv2d(inputs, WIDTH, 5, padding=2)
-        layers.extend([convolution, nn.BatchNorm2d(WIDTH), nn.ReLU(inplace=True)])
-    return layers.append(nn.Conv2d(WIDTH, 1, 5, padding=2))
+    for inputs in (channels, width):
+        convolution = nn.Conv2d(inputs, width, 5, padding=2)
+        layers.extend([convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)])
+    return layers.append(nn.Conv2d(width, 1, 5, padding=2))

@@ -15,6 +15,9 @@ from dabench.data.batch import Batch
 from dabench.errors import UserError
 from dabench.models.translation import critic, generator
 
+Pictures = tuple[Tensor, Tensor]
+"""A batch in the source's style, and one in the target's."""
+
 
 class CycleGAN(Algorithm):
     def __init__(
@@ -47,8 +50,13 @@ class CycleGAN(Algorithm):
         return self.head(self.featurizer(x))
 
     def make_optimisers(self) -> dict[str, Optimiser]:
-        game = {"optimizer": "adam", "schedule": "linear", "betas": (0.5, 0.999)}
-        game |= {"lr": self.gan_lr, "weight_decay": 0.0}
+        game = {
+            "optimizer": "adam",
+            "lr": self.gan_lr,
+            "schedule": "linear",
+            "weight_decay": 0.0,
+            "betas": (0.5, 0.999),
+        }
         return {
             "classifier": self.optimiser_for(self.featurizer, self.head),
             "generators": self.optimiser_for(self.to_target, self.to_source, **game),
@@ -77,24 +85,19 @@ class CycleGAN(Algorithm):
     def learn_translation(self, batch: Batch) -> Stats:
         real = source, target = batch.x, batch.unlabelled
         fake = as_source, as_target = self.to_source(target), self.to_target(source)
-        cycle = F.l1_loss(self.to_source(as_target), source) + F.l1_loss(
-            self.to_target(as_source), target
-        )
+        cycle = _distance(real, (self.to_source(as_target), self.to_target(as_source)))
         loss = self._judged(fake, 1.0) + self.cycle_weight * cycle
         if self.identity_weight:
-            same = F.l1_loss(self.to_source(source), source) + F.l1_loss(
-                self.to_target(target), target
-            )
+            same = _distance(real, (self.to_source(source), self.to_target(target)))
             loss = loss + self.identity_weight * same
         if self.semantic:
             loss = loss + self._change_of_class(batch, as_source, as_target)
         stats = {"generator_loss": self.minimise(loss, "generators"), "cycle_loss": cycle.detach()}
-        judged = self._judged(real, 1.0) + self._judged(
-            (as_source.detach(), as_target.detach()), 0.0
-        )
+        fake = as_source.detach(), as_target.detach()
+        judged = self._judged(real, 1.0) + self._judged(fake, 0.0)
         return stats | {"critic_loss": self.minimise(judged / 2, "critics")}
 
-    def _judged(self, pictures: tuple[Tensor, Tensor], answer: float) -> Tensor:
+    def _judged(self, pictures: Pictures, answer: float) -> Tensor:
         """The least-squares GAN loss, over both domains."""
         judged = zip(self.critics, pictures, strict=True)
         return torch.stack([(judge(x) - answer).square().mean() for judge, x in judged]).sum()
@@ -107,3 +110,7 @@ class CycleGAN(Algorithm):
         loss = loss + self.task.loss(self.classify(as_source), guessed)
         self.featurizer.train()
         return loss
+
+
+def _distance(first: Pictures, second: Pictures) -> Tensor:
+    return F.l1_loss(first[0], second[0]) + F.l1_loss(first[1], second[1])

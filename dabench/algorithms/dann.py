@@ -44,9 +44,8 @@ class DANN(Algorithm):
         }
 
     def before_step(self, step: int) -> None:
-        self.phase = (
-            "discriminator" if (step + 1) % (self.d_steps + 1) < self.d_steps else "network"
-        )
+        turn = (step + 1) % (self.d_steps + 1)
+        self.phase = "discriminator" if turn < self.d_steps else "network"
 
     def update(self, batch: Batch) -> Stats:
         if self.phase == "discriminator":

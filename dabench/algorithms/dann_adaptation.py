@@ -38,9 +38,8 @@ class AdaptingDANN(Algorithm):
         seen = self.seen(encoded.source), self.seen(encoded.target)
         weight = self.penalty_weight * adversary.ramp(self.progress)
         if self.encoder_loss == "reversal":
-            domain = adversary.domain_loss(
-                *(self.discriminator(adversary.reverse(z, weight)) for z in seen)
-            )
+            logits = (self.discriminator(adversary.reverse(z, weight)) for z in seen)
+            domain = adversary.domain_loss(*logits)
             self.minimise(encoded.supervised + domain)
         else:
             domain = adversary.domain_loss(*(self.discriminator(z.detach()) for z in seen))

@@ -27,10 +27,10 @@ def between_covariances(z: Tensor) -> Tensor:
 
 
 def gaussian_mmd(z: Tensor, adaptive: bool = False) -> Tensor:
-    """The biased estimate of MMD² under a sum of Gaussian kernels.
+    """MMD² under a sum of Gaussian kernels: the leaderboard's biased estimate, at fixed bandwidths.
 
-    The bandwidths are the leaderboard's, or else follow the batch's mean squared distance, as in
-    Long et al. 2015.
+    `adaptive` follows Long et al. 2015: the estimate is unbiased, so it does not reward features
+    for collapsing, and the bandwidths follow the batch's mean squared distance.
     """
     flat = z.flatten(0, 1)
     flat = flat - flat.detach().mean(dim=0)  # Distances lose less to rounding near the origin.
@@ -43,7 +43,10 @@ def gaussian_mmd(z: Tensor, adaptive: bool = False) -> Tensor:
         precisions = (4.0, 2.0, 1.0, 0.5, 0.25)
     # Past -60 the kernel is nil, and its subnormal values would slow a CPU a hundredfold.
     kernel = sum((-c * squared).clamp_min(-60).exp() for c in precisions)
-    return _from_products(_blocks(torch.as_tensor(kernel), len(z)))
+    means = _blocks(torch.as_tensor(kernel), len(z))
+    if adaptive:  # Take each example's kernel with itself out of its domain's mean.
+        means = means + ((means.diagonal() - len(precisions)) / max(z.shape[1] - 1, 1)).diag()
+    return _from_products(means)
 
 
 def _blocks(matrix: Tensor, domains: int) -> Tensor:

@@ -42,10 +42,8 @@ def kernel_quantile(risks: Tensor, quantile: float) -> Tensor:
         for _ in range(4):
             step = step / 128
             grid = point + step * torch.arange(1, 128, device=risks.device)
-            point = (
-                point
-                + step * (torch.special.ndtr(grid[:, None] - centres).mean(1) < quantile).sum()
-            )
+            below = torch.special.ndtr(grid[:, None] - centres).mean(dim=1) < quantile
+            point = point + step * below.sum()
         pull = (-(point - centres).square() / 2).softmax(dim=0)
     # By the implicit function theorem, each kernel moves the quantile by its share of the density.
     return risks.detach().mean() + bandwidth * (point + pull @ (centres - centres.detach()))

@@ -1,4 +1,4 @@
-"""Fishr (Rame et al. 2022, arXiv 2109.02934): match the domains' variances of per-example gradients.
+"""Fishr (Rame et al. 2022, arXiv 2109.02934): match the domains' gradient variances.
 
 In the last linear layer an example's gradient is an outer product, so the variances follow from
 two matrix products, and no per-example gradient is ever stored.
@@ -21,7 +21,8 @@ class Fishr(Annealed):
         super().__init__(setup, penalty_weight, anneal_steps)
         self.ema = ema
         last = self.head_layers()[-1]
-        shape = (setup.domains, self.task.outputs, last.weight.shape[1] + 1)  # type: ignore[index]
+        assert isinstance(last, nn.Linear), "Fishr needs a head that ends in a linear layer"
+        shape = (setup.domains, last.out_features, last.in_features + 1)
         self.register_buffer("variances", torch.zeros(shape))
 
     def head_layers(self) -> nn.Sequential:

@@ -1,4 +1,4 @@
-"""Importance weighting (Shimodaira 2000), with the ratio from a domain classifier (Bickel et al. 2009).
+"""Importance weighting (Shimodaira 2000), with a domain classifier's ratio (Bickel et al. 2009).
 
 It assumes that p(y | x) is shared, and that the source covers the target.
 """
@@ -42,10 +42,8 @@ class ImportanceWeighting(Algorithm):
 
     def findings(self) -> dict[str, Any]:
         size = ratio.effective_size(self.weights.double().cpu().numpy())
-        findings: dict[str, Any] = {
-            "effective_sample_size": size,
-            "uncovered": self.uncovered.item(),
-        }
-        if self.uncovered > 0.5 or size < 0.01 * len(self.weights):
+        uncovered = self.uncovered.item()
+        findings: dict[str, Any] = {"effective_sample_size": size, "uncovered": uncovered}
+        if uncovered > 0.5 or size < 0.01 * len(self.weights):
             findings["warning"] = "the source does not cover the target, so weighting cannot help."
         return findings

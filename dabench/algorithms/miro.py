@@ -18,6 +18,10 @@ from dabench.data.batch import Batch
 FIRST_VARIANCE, LEAST_VARIANCE = 0.1, 1e-5
 
 
+class Spreads(nn.ParameterList):
+    lr_factor = 10.0
+
+
 class MIRO(Algorithm):
     def __init__(self, setup: Setup, penalty_weight: float) -> None:
         super().__init__(setup)
@@ -26,8 +30,7 @@ class MIRO(Algorithm):
         with torch.no_grad():
             blocks = self.pretrained.eval().with_blocks(self.featurizer.example)[1]
         start = math.log(math.expm1(FIRST_VARIANCE - LEAST_VARIANCE))
-        self.spreads: Any = nn.ParameterList(torch.full(z.shape[-1:], start) for z in blocks)
-        self.spreads.lr_factor = 10.0
+        self.spreads = Spreads(torch.full(z.shape[-1:], start) for z in blocks)
 
     def loss(self, batch: Batch) -> Tensor:
         z, blocks = self.featurizer.with_blocks(batch.x)
@@ -43,6 +46,4 @@ class MIRO(Algorithm):
     def findings(self) -> dict[str, Any]:
         if getattr(self.featurizer.model, "pretrained", False):
             return {}
-        return {
-            "warning": "what learns here was not pretrained, so MIRO holds it near a random start."
-        }
+        return {"warning": "what learns was not pretrained, so MIRO holds it near a random start."}

@@ -29,7 +29,7 @@ class Settings:
 
 
 class Optimiser:
-    """A module with an `lr_factor`, such as a pretrained backbone, learns at that share of the rate."""
+    """A module with an `lr_factor`, such as a backbone, learns at that share of the rate."""
 
     def __init__(self, modules: Sequence[nn.Module], settings: Settings) -> None:
         self.settings = settings

@@ -62,9 +62,9 @@ def log_ratios(source: Tensor, target: Tensor) -> LogRatios:
 
 def coarse(x: Tensor) -> Tensor:
     """What a domain classifier reads of an input: a vector as it is, a picture at 8×8."""
-    return (
-        F.adaptive_avg_pool2d(x.cpu(), 8).flatten(1).to(x.device) if x.ndim == 4 else x.flatten(1)
-    )
+    if x.ndim == 4:  # Apple's GPUs pool only to a size that divides the picture's.
+        x = F.adaptive_avg_pool2d(x.cpu() if x.is_mps else x, 8).to(x.device)
+    return x.flatten(1)
 
 
 def effective_size(weights: np.ndarray) -> float:

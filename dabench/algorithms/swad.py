@@ -38,7 +38,7 @@ class SWAD(Wrapper):
         self.register_buffer("losses", torch.zeros(segments))
         self.register_buffer("lengths", torch.zeros(segments))
         self.register_buffer("closed", torch.zeros((), dtype=torch.int64))
-        # Summed weights: of the segments whose fate is open, and of those known to be in the valley.
+        # Summed weights: of the segments whose fate is open, and of those settled in the valley.
         self.register_buffer("recent", torch.zeros(max(patience_start, patience_end) + 1, size))
         self.register_buffer("total", torch.zeros(size))
 
@@ -57,7 +57,7 @@ class SWAD(Wrapper):
             stats = inner(batch)
             with torch.no_grad():
                 self.recent[0] += torch.cat([tensor.flatten() for tensor in self.averaged()])
-            self.lengths.index_add_(0, self.closed, torch.ones_like(self.lengths[0]))
+            self.lengths.index_add_(0, self.closed[None], self.lengths.new_ones(1))
             return stats
 
         stages[last] = replace(stages[last], update=update, at_checkpoint=self.close_segment)

@@ -16,7 +16,7 @@ from dabench.config import keys
 from dabench.config.registry import Registry
 from dabench.data.store import install, tree, vectors
 from dabench.data.store.base import Census, Collection, collection
-from dabench.errors import UserError, unknown
+from dabench.errors import UserError, count, unknown
 from dabench.report.formats import terminal
 from dabench.report.table import Table
 
@@ -82,7 +82,7 @@ def _act(action: str, found: Collection, paths: list[Path], settings: dict[str, 
         raise UserError("import takes a PATH, and download takes none")
     if paths:
         root = install.bring_in(found, paths, data_dir, settings["any_count"])
-    elif root := found.locate(data_dir):  # type: ignore[assignment]
+    elif root := found.locate(data_dir):
         if (mismatch := found.mismatch(found.census(root).counts)) and not settings["any_count"]:
             raise UserError(
                 f"{root} exists, but {mismatch}. Move it away to download another copy."
@@ -115,6 +115,7 @@ def _show(title: str, census: Census, found: Collection | None) -> None:
     if found and not mismatch and (caveat := found.caveat(counts)):
         footer.append(f"Whole, but not the published copy: {caveat}.")
     print(terminal(Table(title, ["Class", *counts], rows, footer)))
-    faults = [mismatch, census.unreadable and f"{len(census.unreadable):,} files cannot be read"]
+    bad = len(census.unreadable)
+    faults = [mismatch, bad and f"{count(bad, 'file')} cannot be read"]
     if any(faults):
         raise UserError("; ".join(str(fault) for fault in faults if fault))

@@ -24,7 +24,8 @@ def main(rest: list[str]) -> None:
     folders = [word for before, word in pairs if before in _CONFIG_DIR]
     for _, word in pairs:
         if word.startswith("plugins="):
-            folders += overrides.parse("plugins", word.partition("=")[2]) or []
+            value = overrides.parse("plugins", word.partition("=")[2])
+            folders += keys.EXECUTION["plugins"].check("plugins", value) or []
     registry = Registry.with_plugins(folders)
     _register(registry)
 

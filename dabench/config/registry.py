@@ -21,7 +21,7 @@ _SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.pa
 CONFIGS, SWEEPS = _SHIPPED / "configs", _SHIPPED / "sweeps"
 
 _COMMON = {"_target_", "label", "summary", "order", "run", "search", "limits", "when", "paths"}
-_COMMON |= {"departs"}
+_COMMON |= {"departs", "as_published"}
 # These keys describe an entry. All its other keys are the arguments of its `_target_`.
 DESCRIPTIVE = {
     "dataset": _COMMON

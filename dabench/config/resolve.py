@@ -105,7 +105,7 @@ def choose_entries(registry: Registry, given: dict[str, Any]) -> dict[str, Entry
 
 
 def conditions_of(setting: str) -> list[str]:
-    """The `when` blocks that a setting selects; `unlabelled` stands for both kinds of adaptation."""
+    """The `when` blocks that a setting selects; `unlabelled` is either kind of adaptation."""
     return [setting] if setting == "generalization" else [setting, "unlabelled"]
 
 

@@ -52,7 +52,7 @@ def _checked(path: Path) -> str:
 
 
 def _check_shape(path: Path, text: str) -> None:
-    """Measure the document from its events, since a few aliases can stand for billions of values."""
+    """Measured from the parser's events, since a few aliases can stand for billions of values."""
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     total = 0

@@ -94,8 +94,8 @@ class Dataset:
         contents = hashlib.sha256()
         for name in self.context.domains:
             domain = self.load(name, 0)
-            contents.update(np.ascontiguousarray(domain.y))
+            contents.update(np.asarray(domain.y).tobytes())
             for start in range(0, len(domain.y), 1024):
                 rows = np.arange(start, min(start + 1024, len(domain.y)))
-                contents.update(np.ascontiguousarray(domain.x[rows]))
+                contents.update(np.asarray(domain.x[rows]).tobytes())
         return contents.hexdigest()[:16]

@@ -18,7 +18,7 @@ class Digits(Dataset):
     def __init__(self, context: Context, embedded: bool) -> None:
         super().__init__(context)
         self.mnist = None if embedded else Stored(context, "mnist")
-        self.caveat = self.mnist and self.mnist.caveat
+        self.caveat = self.mnist.caveat if self.mnist else None
 
     def files(self) -> list[Path]:
         return self.mnist.files if self.mnist else [digits.embedded_file()]

@@ -64,7 +64,7 @@ class Blended(Digits):
         if self.photos:
             photos = self.photos.x
         else:
-            photos = np.stack([pictures.decode(p) for p in _sample_photos()]).transpose(0, 3, 1, 2)  # type: ignore[misc]
+            photos = np.array([pictures.decode(p) for p in _sample_photos()]).transpose(0, 3, 1, 2)
         return Domain(blend(x, photos, np.random.RandomState(trial)), y, official)
 
 

@@ -28,9 +28,8 @@ class Photos(Dataset):
         self.streams = {d: decoded.photo_files(paths, size) for d, paths in self.tree.paths.items()}
         within = tuple(map(str, folders.values()))
         if strays := [path for path in self.tree.strays if path.startswith(within)]:
-            note(
-                f"Not a picture in a class, so not used: {strays[0]} ({count(len(strays), 'such file')})"
-            )
+            how_many = count(len(strays), "such file")
+            note(f"Not a picture in a class, so not used: {strays[0]} ({how_many})")
 
     def files(self) -> list[Path]:
         return list(self.folders.values())

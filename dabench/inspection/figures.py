@@ -103,7 +103,8 @@ def translations(trained: Trained) -> Figure:
     algorithm: Any = trained.algorithm
     if not hasattr(algorithm, "to_target"):
         raise UserError("translations need a run of algorithm=cyclegan")
-    data, rows = trained.data, {}
+    data = trained.data
+    rows: dict[str, Tensor] = {}
     directions = {
         "Source": (
             next(iter(data.sources.values()))["val"],

@@ -26,7 +26,8 @@ def find_run(folder: Path) -> Run:
     models = list(archive.find([folder], [MODEL]))
     if not models:
         raise UserError(
-            f"no run in {folder} kept its model. `train` keeps one; a sweep does with keep_model=true."
+            f"no run in {folder} kept its model. "
+            "`train` keeps one; a sweep does with keep_model=true."
         )
     if len(models) > 1:
         raise UserError(f"{folder} holds {len(models)} runs; name one, such as {models[0].parent}")
@@ -49,7 +50,7 @@ class Trained:
     def load(
         cls, run: Run, registry: Registry, given: dict[str, Any], untrained: bool = False
     ) -> "Trained":
-        """On the run's own kind of device and threads where possible, so that scores repeat exactly."""
+        """On the run's own kind of device and threads where possible, so that scores repeat."""
         on_gpu = run.device not in ("cpu", "mps") and torch.cuda.is_available()
         as_run = {"threads": run.threads, "device": "cuda" if on_gpu else "cpu"}
         options = Options.of(

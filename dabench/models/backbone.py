@@ -43,11 +43,8 @@ class Backbone(nn.Module):
         self.network.lr_factor = lr_factor
         mean, std = torch.zeros(channels, 1, 1), torch.ones(channels, 1, 1)
         if normalise and channels >= 3:  # A further channel, such as ARM's context, is no colour.
-            config = self.network.pretrained_cfg
-            mean[:3, 0, 0], std[:3, 0, 0] = (
-                torch.tensor(config["mean"]),
-                torch.tensor(config["std"]),
-            )
+            mean[:3, 0, 0] = torch.tensor(self.network.pretrained_cfg["mean"])
+            std[:3, 0, 0] = torch.tensor(self.network.pretrained_cfg["std"])
         self.register_buffer("mean", mean, persistent=False)
         self.register_buffer("std", std, persistent=False)
         self.top = nn.Sequential(nn.Dropout(dropout))
@@ -62,9 +59,7 @@ class Backbone(nn.Module):
     def blocks(self) -> list[nn.Module]:
         """The stem and stages of a convolutional network; every third block of a transformer."""
         names = [stage["module"] for stage in self.network.feature_info]
-        return [
-            self.network.get_submodule(name) for name in (names if len(names) <= 6 else names[2::3])
-        ]
+        return list(map(self.network.get_submodule, names if len(names) <= 6 else names[2::3]))
 
     def train(self, mode: bool = True) -> Self:
         """Frozen batch norm keeps its statistics, and still learns its scale and shift."""
@@ -123,7 +118,7 @@ def _download(name: str, config: Any) -> str:
     except Exception as error:  # The client raises its transport's own errors.
         raise UserError(
             f"cannot get the pretrained weights of {name} ({type(error).__name__}). Download "
-            f"model.safetensors from huggingface.co/{config.hf_hub_id}, and give model.weights=FILE."
+            f"model.safetensors from huggingface.co/{config.hf_hub_id} and give model.weights=FILE."
         ) from error
 
 
@@ -146,6 +141,5 @@ def _widen(network: Any, channels: int) -> None:
     for name in [first] if isinstance(first, str) else first:
         convolution = network.get_submodule(name)
         convolution.in_channels = channels
-        convolution.weight = nn.Parameter(
-            convolution.weight.detach()[:, torch.arange(channels) % 3]
-        )
+        filters = convolution.weight.detach()[:, torch.arange(channels) % 3]
+        convolution.weight = nn.Parameter(filters)

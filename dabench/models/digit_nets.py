@@ -41,7 +41,7 @@ class DannMNIST(_PaperNet):
 
 
 class DannSVHN(_PaperNet):
-    """Ganin et al. 2016, figure 4b. The paper gives no dropout rate; the head's is the usual 0.5."""
+    """Ganin et al. 2016, figure 4b. The paper gives no dropout rate, so it is the usual 0.5."""
 
     head_widths, head_dropout = (3072, 2048), 0.5
 

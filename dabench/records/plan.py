@@ -1,4 +1,4 @@
-"""What a sweep asked for. Its folder keeps this, so that `status` and `report` know what is missing."""
+"""What a sweep asked for. Its folder keeps this, so that reports know what is missing."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field

@@ -4,6 +4,7 @@ from math import comb
 
 import numpy as np
 
+from dabench.errors import count
 from dabench.report import leaderboard
 from dabench.report.groups import Group
 from dabench.report.results import DatasetResults, Results
@@ -50,7 +51,7 @@ def _table(results: Results, dataset: DatasetResults) -> Table:
         for group, own in curves.items()
     ]
     devices = {
-        f"{run.device} with {run.threads} threads"
+        f"{run.device} with {count(run.threads or 1, 'thread')}"
         if run.device == "cpu"
         else run.device or "DomainBed's training steps alone"
         for group in dataset.groups

@@ -47,9 +47,9 @@ def against(results: Results, name: str) -> Table:
     ]
     footer = [
         f"Model selection: {results.rule.title(results.setting)}",
-        "Differences are paired by trial and target, and averaged over the targets. The interval is "
-        "Student's t over trials, since one trial's targets share their data and draws. It speaks "
-        "of these domains only, and is not corrected for comparing several rows.",
+        "Differences are paired by trial and target, and averaged over the targets.",
+        "The interval is Student's t over trials, since one trial's targets share data and draws.",
+        "It speaks of these domains only, and is not corrected for comparing several rows.",
         "Ranks are among all rows, by mean score on each target; 1 is best.",
     ]
     return Table(f"Compared with {baseline}", header, rows, footer, text_columns=2)
@@ -98,7 +98,7 @@ def mean_ranks(results: Results) -> dict[tuple[str, str], float]:
     """By dataset and row, over the targets on which every row has a score."""
     from scipy.stats import rankdata
 
-    ranks = {}
+    ranks: dict[tuple[str, str], float] = {}
     for dataset in results.datasets:
         labels = [group.label for group in dataset.groups]
         cells = [[dataset.cells.get((row, c)) for row in labels] for c in dataset.columns]
@@ -136,7 +136,7 @@ def losses_to_oracle(sections: list[Results]) -> list[Table]:
             names = [r.rule.name + " (oracle)" * r.rule.is_oracle for r in (best, *others)]
             footer = [
                 "Points lost against oracle_best, which reads target labels at every checkpoint.",
-                "The oracle chooses on the target's validation split, so a rule can beat it by chance.",
+                "It chooses on the target's validation split, so a rule can beat it by chance.",
             ]
             tables.append(
                 Table(f"{dataset.label}: what each rule loses", ["Algorithm", *names], rows, footer)

@@ -32,7 +32,8 @@ def per_domain(results: Results, dataset: DatasetResults, spread: str) -> Table:
 def summary(results: Results, spread: str) -> Table:
     datasets = results.datasets
     metrics = {group.metric for dataset in datasets for group in dataset.groups} - {None}
-    rows, shown = [], []
+    rows = []
+    shown: list[Cell] = []
     for label in results.rows:
         cells = [dataset.cells.get((label, AVERAGE)) for dataset in datasets]
         shown += filter(None, cells)

@@ -14,7 +14,7 @@ from dabench.report.results import AVERAGE, DatasetResults, Results
 from dabench.report.table import Table
 from dabench.selection.rule import Rule
 
-CREDIT = "Published by Gulrajani and Lopez-Paz (2020), from 3 trials of 20 draws; ± is their standard error."
+CREDIT = "Published by Gulrajani and Lopez-Paz (2020): 3 trials of 20 draws, ± the standard error."
 TRIALS, DRAWS = 3, 20
 _STANDING = {
     "digits": "MNIST domains depend on the trial alone.",
@@ -101,7 +101,8 @@ def beside(results: Results) -> list[Table]:
 
 
 def _beside(results: Results, dataset: DatasetResults) -> Table:
-    rows, credits = [], {}
+    rows = []
+    credits: dict[str, None] = {}
     departures: dict[str, list[str]] = {}
     for group in dataset.groups:
         for heading in dataset.headings if len(dataset.columns) > 1 else dataset.columns:
@@ -155,7 +156,7 @@ def _departures(registry: Registry, group: Group) -> list[str]:
         return [*found, f"These are DomainBed's own logs, made with {values}."]
     entries = {kind: registry.entry(kind, recipe.names[kind]) for kind in ("dataset", "algorithm")}
     given = {kind: entry.name for kind, entry in entries.items()} | {"setting": recipe.setting}
-    given |= {"algorithm.train_context": False} if given["algorithm"] == "arm" else {}
+    given |= entries["algorithm"].get("as_published", {})
     found += _differences(recipe, resolve(registry, given))
     found += {f"Other data: {run.caveat}." for run in group.runs.values() if run.caveat}
     standing = [entries["dataset"].get("departs")]

@@ -100,7 +100,8 @@ def select(groups: list[Group], rule: Rule) -> list[Results]:
 def _dataset(label: str, groups: list[Group], rule: Rule) -> DatasetResults:
     cells: dict[tuple[str, str], Cell] = {}
     places: dict[str, tuple[object, ...]] = {}
-    targets, beside = set(), {}
+    beside: dict[str, None] = {}
+    targets = set()
     for group in groups:
         recipe, names = group.recipe, list(group.recipe.domains)
         for sources, target in group.columns:

@@ -56,7 +56,7 @@ def _stream(device: torch.device) -> torch.cuda.Stream:
 
 @cache
 def _keep_freed_memory() -> None:
-    """By default glibc returns each large tensor to the kernel, and faults it in again a step later."""
+    """By default glibc hands each large tensor back to the kernel, and faults it in again."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)

@@ -16,7 +16,7 @@ def weighted_validation(algorithm: Algorithm, passes: Passes) -> float:
 
 
 def dev(algorithm: Algorithm, passes: Passes) -> float:
-    """You et al. 2019: the same with weights from the model's own features, and a control variate."""
+    """You et al. 2019: the same, with weights from the features and a control variate."""
     source = passes.source(algorithm.source_features, "val").x
     logs = ratio.log_ratios(source, passes.target(algorithm.features, "val")).source
     return -controlled_risk(np.exp(logs.clip(-30, 30)), _losses(algorithm, passes))

@@ -22,7 +22,7 @@ class Tracker:
             import wandb
 
             self.run = wandb.init(
-                mode=options.wandb_mode,
+                mode="online" if options.wandb_mode == "online" else "offline",
                 project=options.wandb_project,
                 entity=options.wandb_entity,
                 group=options.output_dir.name,

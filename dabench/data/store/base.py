@@ -10,7 +10,7 @@ from dabench.config.registry import Entry, Registry, fold
 from dabench.files import is_litter
 
 Transfer = Callable[[Path, Path], None]
-"""Puts a file or folder in a new place: by moving what we unpacked, or copying what is the user's."""
+"""Puts a file or folder in a new place: moves what we unpacked, and copies what is the user's."""
 
 
 @dataclass

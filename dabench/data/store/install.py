@@ -110,6 +110,7 @@ def _install(
 
     try:
         arranged.mkdir(parents=True)
+        unpacked.mkdir()
         folders = [path for path in paths if path.is_dir()]
         files = [path for path in paths if not path.is_dir()]
         files += [

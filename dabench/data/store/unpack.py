@@ -21,7 +21,6 @@ def is_archive(path: Path) -> bool:
 
 
 def unpack(archive: Path, into: Path) -> None:
-    into.mkdir(parents=True, exist_ok=True)
     note(f"unpacking {archive.name}")
     admit = _gate(archive, shutil.disk_usage(into).free)
     try:
