@@ -55,8 +55,9 @@ def test_mtl_reads_a_moving_mean_of_its_domain():
     close(mtl.eval()(data.x), z @ own.T + z.mean(dim=0) @ domain.T + mtl.head.bias)
 
 
-def test_arm_appends_each_groups_mean_context():
-    arm, x = algorithm("arm").eval(), batch().x
+@pytest.mark.parametrize("dense", [True, False])
+def test_arm_appends_each_groups_mean_context(dense):
+    arm, x = algorithm("arm", algorithm__dense=dense).eval(), batch().x
 
     def as_one_group(x):
         return arm.head(
@@ -69,7 +70,7 @@ def test_arm_appends_each_groups_mean_context():
 
 @pytest.mark.parametrize("trained", [True, False])
 def test_arms_context_network_learns_unless_switched_off(trained):
-    job = job_for("arm", algorithm__train_context=trained)
+    job = job_for("arm", algorithm__train_context=trained, algorithm__dense=False)
     before = training(job).loop.algorithm.context[0].weight
     assert torch.equal(before, final_weights(job)["context.0.weight"]) != trained
 

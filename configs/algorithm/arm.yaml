@@ -4,12 +4,10 @@ summary: Appends a learned summary of the batch to each input.
 order: 120
 needs: [arrays]
 train_context: true # false gives the published form, whose context network stays random
-channels: 64 # in the context network of pictures
-limits:
-  channels: "[1, 4096]"
+dense: false # a context network of linear layers, as vectors always have
 as_published: {algorithm.train_context: false}
 when:
-  mlp: &small {channels: 4} # the published context would cost 200 times what these models do
+  mlp: &small {dense: true} # the published convolutions would cost 200 times what these models do
   small_cnn: *small
   linear: *small
   photos:

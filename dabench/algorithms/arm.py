@@ -4,6 +4,8 @@ A context network summarises a group of unlabelled inputs from one domain, and t
 appended to each of them. So a prediction depends on the other examples in its batch.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -12,23 +14,24 @@ from dabench.algorithms.erm import ERM
 from dabench.models.mlp import mlp
 
 WIDTH = 64
-"""Of the context of vectors."""
 
 
 class ARM(ERM):
     eval_batch = 64
 
-    def __init__(self, setup: Setup, train_context: bool, channels: int) -> None:
-        self.channels = channels
+    def __init__(self, setup: Setup, train_context: bool, dense: bool) -> None:
+        self.dense = dense
         super().__init__(setup)
         self.context.requires_grad_(train_context)
 
     def build(self) -> None:
         channels, *size = self.setup.input_shape
-        if size:
-            self.context, extra = _context_of_pictures(channels, self.channels), 1
+        extra = 1 if size else WIDTH
+        if size and not self.dense:
+            self.context = _convolutions(channels)
         else:
-            self.context, extra = mlp([channels, WIDTH, WIDTH, WIDTH]), WIDTH
+            layers = mlp([channels * math.prod(size), WIDTH, WIDTH, extra * math.prod(size)])
+            self.context = nn.Sequential(nn.Flatten(), layers, nn.Unflatten(1, (extra, *size)))
         self.featurizer = self.setup.featurizer((channels + extra, *size))
         self.head = self.featurizer.head(self.task.outputs)
 
@@ -39,9 +42,9 @@ class ARM(ERM):
         return self.featurizer(torch.cat([x, shared], dim=1))
 
 
-def _context_of_pictures(channels: int, width: int) -> nn.Sequential:
+def _convolutions(channels: int) -> nn.Sequential:
     layers = nn.Sequential()
-    for inputs in (channels, width):
-        convolution = nn.Conv2d(inputs, width, 5, padding=2)
-        layers.extend([convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True)])
-    return layers.append(nn.Conv2d(width, 1, 5, padding=2))
+    for inputs in (channels, WIDTH):
+        convolution = nn.Conv2d(inputs, WIDTH, 5, padding=2)
+        layers.extend([convolution, nn.BatchNorm2d(WIDTH), nn.ReLU(inplace=True)])
+    return layers.append(nn.Conv2d(WIDTH, 1, 5, padding=2))
