@@ -95,6 +95,8 @@ def test_a_sweep_file_as_people_type_it(tmp_path, text):
     [
         (CLEAN + "trails: 3", "Did you mean 'trials'"),
         (CLEAN + "trials: 3", "duplicate key trials"),
+        (CLEAN + "draws:", "draws has no value"),
+        (CLEAN + "draws:\xa03\nsteps: 2", r"line 6.*draws:\\xa03"),
         (CLEAN + "draws: 0", r"draws must be in \(0"),
         (CLEAN + "steps: 1,000", "steps must be a whole number"),
         (CLEAN + "algorithm.penalty_weight: 3", "unknown key 'algorithm.penalty_weight'"),

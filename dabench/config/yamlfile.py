@@ -77,8 +77,10 @@ def _check_shape(path: Path, text: str) -> None:
 
 def _invalid(path: Path, error: Exception) -> UserError:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        line = error.problem_mark.line
-        tabbed = "\t" in "".join(path.read_text(encoding="utf-8-sig").splitlines()[line : line + 1])
-        hint = "; YAML allows no tabs here, so use spaces" if tabbed else ""
-        return UserError(f"{path}, line {line + 1}: {error.problem}{hint}")
+        # A key without its colon is noticed only on the line after it.
+        mark = ("':'" in str(error.problem) and error.context_mark) or error.problem_mark
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        line = "".join(lines[mark.line : mark.line + 1])
+        hint = "; YAML allows no tabs here, so use spaces" if "\t" in line else ""
+        return UserError(f"{path}, line {mark.line + 1}: {error.problem} in {line[:80]!r}{hint}")
     return UserError(f"{path}: {str(error).splitlines()[0]}")

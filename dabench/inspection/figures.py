@@ -56,7 +56,7 @@ def embedding(before: Trained, after: Trained) -> Figure:
         z = torch.cat([sample.features for sample in found]).numpy()
         points = TSNE(perplexity=min(30, (len(z) - 1) / 3), random_state=0).fit_transform(z)
         domain = np.repeat(range(len(found)), [len(sample.y) for sample in found])
-        names = [sample.domain + " (target)" * sample.is_target for sample in found]
+        names = [sample.domain for sample in found]
         task = trained.algorithm.task
         classes = task.classes if isinstance(task, Classification) else []
         _points(column[0], points, domain, names)

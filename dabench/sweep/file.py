@@ -105,6 +105,8 @@ def _as_typed(key: str, value: Any, text: Any) -> Any:
         return {str(k): _as_typed(str(k), v, text.get(str(k))) for k, v in value.items()}
     if isinstance(value, list) and isinstance(text, list):
         return [_as_typed(key, *pair) for pair in zip(value, text, strict=True)]
+    if value is None and text == "":
+        raise UserError(f"{key} has no value; give it one, or remove it")
     if isinstance(value, int | float) and isinstance(text, str) and overrides.is_text(key):
         return text
     return value
