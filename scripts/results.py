@@ -2,44 +2,76 @@
 
 import argparse
 import gzip
-import os
+import platform
+import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import orjson
 
 from dabench.config import overrides
+from dabench.errors import count
 from dabench.records.archive import PACKED
 from dabench.records.folder import RunFolder
+from dabench.report.budget import duration
 from dabench.sweep.planning import load_sweep
 
 RESULTS = Path(__file__).parents[1] / "results"
+REPORTS = {
+    "table.csv": ["format=csv"],
+    "table.md": ["format=markdown"],
+    "comparisons.md": ["format=markdown", "published=true", "baseline=erm", "budget=true"],
+}
 
 
 def dabench(*arguments: object) -> bytes:
-    return subprocess.run(
-        [sys.executable, "-m", "dabench", *map(str, arguments)], stdout=subprocess.PIPE, check=True
-    ).stdout
+    command = [sys.executable, "-m", "dabench", *map(str, arguments)]
+    return subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
 
 
 def pack(folder: Path, keys: list[str]) -> None:
     """Without the loss curves, which are most of a record, and without this machine's paths."""
     sweep = load_sweep(str(folder / "sweep.yaml"), overrides.split(keys)[1])
-    lines = []
+    records = []
     for job in sweep.plan.jobs().values():
         record = orjson.loads(RunFolder(job.folder(sweep.options.output_dir)).record.read_bytes())
         record["data"]["files"] = []
-        lines.append(orjson.dumps(record | {"paths": {}, "stats": {}}) + b"\n")
-    (folder / PACKED).write_bytes(gzip.compress(b"".join(lines), mtime=0))
+        records.append(record | {"paths": {}, "stats": {}})
+    lines = b"".join(orjson.dumps(record) + b"\n" for record in records)
+    (folder / PACKED).write_bytes(gzip.compress(lines, mtime=0))
+    (folder / "hardware.txt").write_text(hardware(records), encoding="utf-8")
     sweep.plan.save(folder)
+
+
+def hardware(records: list[dict[str, Any]]) -> str:
+    runs: Counter[str] = Counter()
+    seconds: Counter[str] = Counter()
+    for record in records:
+        where = record["environment"]
+        device = where["device"]
+        if device == "cpu":
+            device = f"{count(where['threads'], 'thread')} of {processor()}"
+        machine = f"{device}, torch {where['versions']['torch']}"
+        runs[machine] += 1
+        seconds[machine] += sum(record["seconds"].values())
+    return "".join(
+        f"{count(runs[machine], 'run')}, {duration(seconds[machine])} of run time: {machine}\n"
+        for machine in runs
+    )
+
+
+def processor() -> str:
+    about = Path("/proc/cpuinfo")
+    name = re.search(r"model name\s*: (.*)", about.read_text()) if about.exists() else None
+    return name[1] if name else platform.processor()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "words", nargs="*", help="folders of results/, all by default; and keys such as device=cuda"
-    )
+    parser.add_argument("words", nargs="*", help="folders of results/, and keys such as workers=4")
     parser.add_argument("--tables-only", action="store_true", help="use the stored records")
     given = parser.parse_args()
     keys = [word for word in given.words if "=" in word]
@@ -47,13 +79,11 @@ def main() -> None:
     for name in names or sorted(path.parent.name for path in RESULTS.glob("*/sweep.yaml")):
         folder = RESULTS / name
         if not given.tables_only:
-            own = [*keys, f"output_dir=outputs{os.sep}results_{name}"]
+            own = [f"output_dir=outputs/results_{name}", *keys]
             dabench("sweep", folder / "sweep.yaml", *own)
             pack(folder, own)
-        (folder / "table.csv").write_bytes(dabench("report", folder, "format=csv"))
-        (folder / "table.md").write_bytes(
-            dabench("report", folder, "format=markdown", "budget=true", "baseline=erm")
-        )
+        for file, options in REPORTS.items():
+            (folder / file).write_bytes(dabench("report", folder, *options))
 
 
 if __name__ == "__main__":

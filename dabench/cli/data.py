@@ -82,7 +82,8 @@ def _act(action: str, found: Collection, paths: list[Path], settings: dict[str, 
         raise UserError("import takes a PATH, and download takes none")
     if paths:
         root = install.bring_in(found, paths, data_dir, settings["any_count"])
-    elif root := found.locate(data_dir):
+    elif present := found.locate(data_dir):
+        root = present
         if (mismatch := found.mismatch(found.census(root).counts)) and not settings["any_count"]:
             raise UserError(
                 f"{root} exists, but {mismatch}. Move it away to download another copy."

@@ -5,7 +5,7 @@ from typing import Any
 
 from dabench.config import keys
 from dabench.config.options import Options
-from dabench.config.recipe import Job
+from dabench.config.recipe import Job, Recipe
 from dabench.config.registry import Registry
 from dabench.config.resolve import resolve
 from dabench.errors import UserError, note
@@ -24,16 +24,9 @@ def train(registry: Registry, given: dict[str, Any]) -> None:
     rule = Rule.named(registry, given["selection"])
     apart = {*keys.POSITION, *keys.EXECUTION, "selection"}
     recipe = resolve(registry, {key: value for key, value in given.items() if key not in apart})
-    if position["target"] is None:
-        sources = {recipe.domain(name) for name in position["sources"] or ()}
-        position["target"] = next((t for t in recipe.targets[::-1] if t not in sources), "")
-    if not position["target"]:
-        raise UserError("every domain is a source, so none is left to be the target")
-    sources_, target = planning.column(
-        recipe, position["sources"], recipe.domain(position["target"])
-    )
-    job = Job(recipe, sources_, (target,), position["trial"], position["draw"])
-    row = planning.make_row(recipe, [(sources_, target)], [job.trial], [job.draw], [rule])
+    sources, target = planning.column(recipe, position["sources"], _target(recipe, position))
+    job = Job(recipe, sources, (target,), position["trial"], position["draw"])
+    row = planning.make_row(recipe, [(sources, target)], [job.trial], [job.draw], [rule])
     plan = planning.make_plan([row], [rule], options, {})
 
     _run_missing(plan, options, rule)
@@ -41,6 +34,15 @@ def train(registry: Registry, given: dict[str, Any]) -> None:
     if changed := Staleness(registry, plan.fingerprints).changed(runs[job.id]):
         note(advice(set(changed), 1))
     print(_result(job, runs, rule, RunFolder(job.folder(options.output_dir))))
+
+
+def _target(recipe: Recipe, position: dict[str, Any]) -> str:
+    if position["target"] is not None:
+        return recipe.domain(position["target"])
+    sources = {recipe.domain(name) for name in position["sources"] or ()}
+    if not (left := [name for name in recipe.targets if name not in sources]):
+        raise UserError("the sources leave no default target; name one with target=DOMAIN")
+    return left[-1]
 
 
 def _run_missing(plan: Plan, options: Options, rule: Rule) -> None:

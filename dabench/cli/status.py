@@ -71,6 +71,4 @@ def _count_runs(folder: Path, counts: Counter[str], problems: list[str]) -> None
             counts["failed"] += 1
             problems.append(str(error))
         except FileNotFoundError:
-            counts[
-                "running" if own.is_running() else "failed" if own.error.exists() else "missing"
-            ] += 1
+            counts[own.unfinished_state()] += 1

@@ -65,17 +65,8 @@ def describe(sweep: Sweep) -> str:
         ]
         for row in plan.rows
     ]
-    header = [
-        "Dataset",
-        "Algorithm",
-        "Model",
-        "Steps",
-        "Targets",
-        "Trials",
-        "Draws",
-        "Runs",
-        "To do",
-    ]
+    header = ["Dataset", "Algorithm", "Model", "Steps", "Targets", "Trials", "Draws"]
+    header += ["Runs", "To do"]
     footer = [
         f"{planned.total()} runs, {todo.total()} to do, in {options.output_dir}",
         f"Rules: {', '.join(rule.name for rule in sweep.rules)}",

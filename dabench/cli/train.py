@@ -36,11 +36,8 @@ def main(rest: list[str]) -> None:
             continue
         if word.startswith("--e"):  # It unpickles the file that it is given.
             raise UserError("Hydra's --experimental-rerun is not supported")
-        if (
-            word.startswith("-")
-            or before in _WITH_VALUE
-            or (before == "--info" and "=" not in word)
-        ):
+        is_value = before in _WITH_VALUE or (before == "--info" and "=" not in word)
+        if is_value or word.startswith("-"):
             options.append(word)
         else:
             settings.append(_tidy(word, registry, multirun))

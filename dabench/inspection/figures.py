@@ -89,11 +89,9 @@ def boundary(trained: Trained) -> Figure:
         classes = algorithm.task.classes
         levels = np.arange(len(classes) + 1) - 0.5
         axis.contourf(*plane, predicted, levels, colors=colours(len(classes)), alpha=0.15)
-        sizes = (
-            None
-            if weights is None or name == "Target"
-            else 1 + 6 * weights.cpu().numpy()[: len(split)]
-        )
+        sizes = None
+        if weights is not None and name == "Source":
+            sizes = 1 + 6 * weights.cpu().numpy()[: len(split)]
         _points(axis, points[name], split.loaded.domain.y[split.rows], classes, sizes)
         axis.set_title(name if sizes is None else f"{name}, sized by importance weight")
     return canvas
@@ -105,12 +103,9 @@ def translations(trained: Trained) -> Figure:
         raise UserError("translations need a run of algorithm=cyclegan")
     data = trained.data
     rows: dict[str, Tensor] = {}
+    source = next(iter(data.sources.values()))["val"]
     directions = {
-        "Source": (
-            next(iter(data.sources.values()))["val"],
-            algorithm.to_target,
-            algorithm.to_source,
-        ),
+        "Source": (source, algorithm.to_target, algorithm.to_source),
         "Target": (data.target["test"], algorithm.to_source, algorithm.to_target),
     }
     with trained.evaluator.reading():

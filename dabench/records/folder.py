@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 
@@ -47,6 +48,9 @@ class RunFolder:
             return True
         except OSError:  # Someone else's folder, which we may only read.
             return False
+
+    def unfinished_state(self) -> Literal["running", "failed", "missing"]:
+        return "running" if self.is_running() else "failed" if self.error.exists() else "missing"
 
     def version(self) -> int | None:
         """Changes whenever the record is replaced."""

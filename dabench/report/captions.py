@@ -1,6 +1,6 @@
 """What a table says about its own numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from dabench.errors import count
 from dabench.report.groups import Group
@@ -30,21 +30,16 @@ def footer(
         lines.append(f"{SPREADS[spread]} Each trial has its own splits, seeds and draws.")
     marks = {mark for cell in cells for mark in cell.marks}
     lines += [f"{sign} {meaning}" for mark, (sign, meaning) in MARKS.items() if mark in marks]
-    warnings = {
-        f"{group.label} on {dataset.label}: {run.warning}": None
-        for dataset in datasets
-        for group in dataset.groups
-        for run in group.runs.values()
-        if run.warning
-    }
-    caveats = {
-        f"{dataset.label} is not the published data: {run.caveat}.": None
-        for dataset in datasets
-        for group in dataset.groups
-        for run in group.runs.values()
-        if run.caveat
-    }
-    return [*lines, *caveats, *warnings]
+    return [*lines, *dict.fromkeys(line for dataset in datasets for line in _cautions(dataset))]
+
+
+def _cautions(dataset: DatasetResults) -> Iterator[str]:
+    for group in dataset.groups:
+        for run in group.runs.values():
+            if run.caveat:
+                yield f"{dataset.label} is not the published data: {run.caveat}."
+            if run.warning:
+                yield f"{group.label} on {dataset.label}: {run.warning}"
 
 
 def _how_run(dataset: DatasetResults, results: Results) -> str:

@@ -62,18 +62,12 @@ def by_draws(dataset: DatasetResults, title: str) -> Figure:
 
 def learning_curves(dataset: DatasetResults, title: str) -> Figure:
     across = min(len(dataset.columns), 3)
-    canvas, axes = figure(
-        math.ceil(len(dataset.columns) / across), across, f"{title}: the winning runs"
-    )
+    down = math.ceil(len(dataset.columns) / across)
+    canvas, axes = figure(down, across, f"{title}: the winning runs")
     for axis, heading in zip(axes.flat, dataset.columns, strict=False):
         for group, colour in _coloured(dataset):
-            axis.plot(
-                *_validation(dataset.cells.get((group.label, heading))),
-                color=colour,
-                marker=".",
-                markersize=2,
-                linewidth=1,
-            )
+            curve = _validation(dataset.cells.get((group.label, heading)))
+            axis.plot(*curve, ".-", color=colour, markersize=2, linewidth=1)
         axis.set(title=f"target {heading}", xlabel="step", ylabel="source validation")
     for axis in axes.flat[len(dataset.columns) :]:
         axis.set_visible(False)

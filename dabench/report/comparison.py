@@ -36,15 +36,8 @@ def against(results: Results, name: str) -> Table:
         for label in results.rows
         if any((label, AVERAGE) in dataset.cells for dataset in datasets)
     ]
-    header = [
-        "Algorithm",
-        "Dataset",
-        "Difference",
-        "95% interval",
-        "Verdict",
-        "Pairs won",
-        "Mean rank",
-    ]
+    header = ["Algorithm", "Dataset", "Difference", "95% interval", "Verdict"]
+    header += ["Pairs won", "Mean rank"]
     footer = [
         f"Model selection: {results.rule.title(results.setting)}",
         "Differences are paired by trial and target, and averaged over the targets.",
@@ -106,9 +99,7 @@ def mean_ranks(results: Results) -> dict[tuple[str, str], float]:
         means = means[~np.isnan(means).any(axis=1)]
         if len(means):
             own = rankdata(-_sign(dataset) * means, axis=1).mean(axis=0)
-            ranks |= {
-                (dataset.label, row): float(rank) for row, rank in zip(labels, own, strict=True)
-            }
+            ranks.update(zip(((dataset.label, row) for row in labels), own, strict=True))
     return ranks
 
 
@@ -118,30 +109,27 @@ def _rank(ranks: dict[tuple[str, str], float], datasets: list[DatasetResults], l
 
 
 def losses_to_oracle(sections: list[Results]) -> list[Table]:
-    tables = []
-    for best in (results for results in sections if results.rule.name == "oracle_best"):
-        others = [r for r in sections if r.setting == best.setting and r is not best]
-        for dataset in best.datasets if others else ():
-            twins = [
-                next((d for d in r.datasets if d.label == dataset.label), None) for r in others
-            ]
-            rows = [
-                [
-                    group.label,
-                    _mean(dataset, group.label),
-                    *(_loss(dataset, twin, group.label) for twin in twins),
-                ]
-                for group in dataset.groups
-            ]
-            names = [r.rule.name + " (oracle)" * r.rule.is_oracle for r in (best, *others)]
-            footer = [
-                "Points lost against oracle_best, which reads target labels at every checkpoint.",
-                "It chooses on the target's validation split, so a rule can beat it by chance.",
-            ]
-            tables.append(
-                Table(f"{dataset.label}: what each rule loses", ["Algorithm", *names], rows, footer)
-            )
-    return tables
+    return [
+        _losses(best, others, dataset)
+        for best in sections
+        if best.rule.name == "oracle_best"
+        and (others := [r for r in sections if r.setting == best.setting and r is not best])
+        for dataset in best.datasets
+    ]
+
+
+def _losses(best: Results, others: list[Results], dataset: DatasetResults) -> Table:
+    twins = [next((d for d in r.datasets if d.label == dataset.label), None) for r in others]
+    rows = [
+        [row, _mean(dataset, row), *(_loss(dataset, twin, row) for twin in twins)]
+        for row in (group.label for group in dataset.groups)
+    ]
+    names = [r.rule.name + " (oracle)" * r.rule.is_oracle for r in (best, *others)]
+    footer = [
+        "Points lost against oracle_best, which reads target labels at every checkpoint.",
+        "It chooses on the target's validation split, so a rule can beat it by chance.",
+    ]
+    return Table(f"{dataset.label}: what each rule loses", ["Algorithm", *names], rows, footer)
 
 
 def _mean(dataset: DatasetResults, row: str) -> str:

@@ -103,26 +103,23 @@ def _tell_apart(groups: list[Group]) -> None:
             group.label += " (tuned once)"
         namesakes[group.recipe.setting, group.recipe.dataset, group.label].append(group)
     for alike in (alike for alike in namesakes.values() if len(alike) > 1):
-        traits = [group.traits for group in alike]
-        names = dict.fromkeys(name for own in traits for name in own)
-        differing = [name for name in names if len({repr(own.get(name)) for own in traits}) > 1]
-        if "harness" in differing or "model" in differing:  # The rest mostly follows from these.
-            shared = [name for name in differing if all(name in own for own in traits)]
-            differing = [
-                name for name in differing if name in ("harness", *shared) and name != "code"
-            ]
-        suffixes = [
-            ", ".join(
-                f"{n.rpartition('.')[2]}={own[n]}" for n in differing if own.get(n) is not None
-            )
-            for own in traits
-        ]
-        for number, (group, suffix) in enumerate(zip(alike, suffixes, strict=True)):
-            if suffixes.count(suffix) > 1:
-                suffix = ", ".join(
-                    filter(None, [suffix, f"id={digest([group.recipe.key, traits[number]], 6)}"])
-                )
-            group.label += f" ({suffix})" if suffix else ""
+        suffixes = _differences([group.traits for group in alike])
+        for group, parts in zip(alike, suffixes, strict=True):
+            if suffixes.count(parts) > 1:
+                parts = [*parts, f"id={digest([group.recipe.key, group.traits], 6)}"]
+            group.label += f" ({', '.join(parts)})" if parts else ""
+
+
+def _differences(traits: list[dict[str, Any]]) -> list[list[str]]:
+    names = dict.fromkeys(name for own in traits for name in own)
+    differing = [name for name in names if len({repr(own.get(name)) for own in traits}) > 1]
+    if "harness" in differing or "model" in differing:  # The rest mostly follows from these.
+        shared = [name for name in differing if all(name in own for own in traits)]
+        differing = [name for name in differing if name in ("harness", *shared) and name != "code"]
+    return [
+        [f"{n.rpartition('.')[2]}={own[n]}" for n in differing if own.get(n) is not None]
+        for own in traits
+    ]
 
 
 def _in_table_order(groups: list[Group], registry: Registry) -> list[Group]:

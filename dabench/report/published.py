@@ -25,10 +25,8 @@ _STANDING = {
 
 @cache
 def _read(name: str) -> list[dict[str, str]]:
-    with (Path(__file__).with_name("published_figures") / f"{name}.csv").open(
-        encoding="utf-8"
-    ) as file:
-        return list(csv.DictReader(file))
+    path = Path(__file__).with_name("published_figures") / f"{name}.csv"
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
 
 
 @cache
@@ -73,14 +71,9 @@ def render(registry: Registry, names: list[str], form: str) -> str:
 def _leaderboard(registry: Registry, rule: Rule) -> Table:
     cells = figures(registry, rule.name)
     datasets = [e for e in registry.entries("dataset") if (e.name, "erm", AVERAGE) in cells]
+    columns = [*(entry.name for entry in datasets), AVERAGE]
     rows = [
-        [
-            entry.label,
-            *(
-                _text(cells[name, entry.name, AVERAGE])
-                for name in (*(d.name for d in datasets), AVERAGE)
-            ),
-        ]
+        [entry.label, *(_text(cells[name, entry.name, AVERAGE]) for name in columns)]
         for entry in registry.entries("algorithm")
         if (AVERAGE, entry.name, AVERAGE) in cells
     ]
@@ -106,10 +99,8 @@ def _beside(results: Results, dataset: DatasetResults) -> Table:
     departures: dict[str, list[str]] = {}
     for group in dataset.groups:
         for heading in dataset.headings if len(dataset.columns) > 1 else dataset.columns:
-            cell, theirs = (
-                dataset.cells.get((group.label, heading)),
-                _figure(results, group, heading),
-            )
+            cell = dataset.cells.get((group.label, heading))
+            theirs = _figure(results, group, heading)
             if not cell or cell.mean is None or not theirs or "partial" in cell.marks:
                 continue
             difference = f"{cell.mean - float(theirs['mean']):+.1f}"
@@ -139,9 +130,8 @@ def _figure(results: Results, group: Group, heading: str) -> dict[str, str] | No
         if any(sources != recipe.others(target) for sources, target in group.columns):
             return None
         return figures(results.rule.registry, results.rule.name).get((*names, heading))
-    if results.setting != "adaptation" or {target for _, target in group.columns} != set(
-        recipe.targets
-    ):
+    targets = {target for _, target in group.columns}
+    if results.setting != "adaptation" or targets != set(recipe.targets):
         return None
     return next((r for r in _read("digits") if (r["dataset"], r["algorithm"]) == names), None)
 

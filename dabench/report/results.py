@@ -107,11 +107,8 @@ def _dataset(label: str, groups: list[Group], rule: Rule) -> DatasetResults:
         for sources, target in group.columns:
             heading = recipe.column(sources, target)
             is_pair = sources != recipe.others(target)
-            places[heading] = (
-                is_pair,
-                is_pair and [*map(names.index, sources)],
-                names.index(target),
-            )
+            first = [names.index(source) for source in sources if is_pair]
+            places[heading] = (is_pair, first, names.index(target))
             targets.add(target)
             cell = cells[group.label, heading] = _cell(group, (sources, target), rule)
             for domain in _also_scored(cell, target):

@@ -37,12 +37,8 @@ def survey(plan: Plan, output_dir: Path) -> Survey:
         try:
             run = reader.read(folder.record)
         except FileNotFoundError:
-            if not folder.path.exists():
-                found.missing.append(job)
-            elif folder.is_running():
-                found.running.append(job)
-            else:
-                (found.failed if folder.error.exists() else found.missing).append(job)
+            state = folder.unfinished_state() if folder.path.exists() else "missing"
+            getattr(found, state).append(job)
         except Damaged as error:
             found.damaged[job] = str(error)
         else:

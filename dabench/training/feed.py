@@ -29,9 +29,7 @@ class Feed:
         self.starts = np.cumsum([0, *map(len, self.sources)])
         self.weights = None if weights is None else weights.double().cpu().numpy()
         self.domains = torch.arange(len(self.sources), device=data.device)
-        self.offsets = torch.tensor(self.starts[:-1], device=data.device).repeat_interleave(
-            self.size
-        )
+        self.offsets = torch.from_numpy(self.starts[:-1].repeat(self.size)).to(data.device)
         self.counts = [self.size] * len(self.splits)
         self.groups = data.groups()
         if self.groups is not None:
@@ -103,6 +101,5 @@ class Feed:
         sizes, few = self.group_sizes, self.counts[0] // self.size
         chosen = np.stack([random.choice(len(sizes), few, replace=False) for _ in range(BLOCK)])
         within = random.integers(sizes[chosen][..., None], size=(BLOCK, few, self.size))
-        return self.members[(np.cumsum(sizes) - sizes)[chosen][..., None] + within].reshape(
-            BLOCK, -1
-        )
+        firsts = (np.cumsum(sizes) - sizes)[chosen]
+        return self.members[firsts[..., None] + within].reshape(BLOCK, -1)

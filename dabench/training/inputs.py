@@ -162,9 +162,8 @@ class RunData:
         job, dataset = self.job, self.dataset
         loaded = _load(dataset, name, job.trial * dataset.varies_by_trial, self.device)
         seed = splits.split_seed(job.trial, [*job.recipe.domains, name].index(name))
-        if not (as_target and job.recipe.setting == "generalization") and not splits.can_train(
-            loaded.domain
-        ):
+        trains = not as_target or job.recipe.setting != "generalization"
+        if trains and not splits.can_train(loaded.domain):
             raise UserError(f"domain {name} of {job.recipe.dataset} is for testing only")
         if as_target:
             parts = splits.target_parts(loaded.domain, seed, dataset.val_share, job.recipe.values)

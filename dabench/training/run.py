@@ -106,9 +106,8 @@ class Training:
         shipped = all(entry["_target_"].startswith("dabench.") for entry in entries.values())
         small = "memory_gb" not in entries["model"].config or self.job.values.get("model.frozen")
         wanted = self.options.cuda_graphs
-        return self.data.device.type == "cuda" and bool(
-            shipped and small if wanted is None else wanted
-        )
+        wanted = bool(shipped and small) if wanted is None else wanted
+        return wanted and self.data.device.type == "cuda"
 
     def _checkpoint(self, row: dict[str, float]) -> None:
         loop = self.loop

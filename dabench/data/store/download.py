@@ -1,6 +1,7 @@
 """Fetches one file, and says truly why when it cannot."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -20,11 +21,8 @@ def files_of(source: dict[str, Any]) -> list[dict[str, Any]]:
         return _hub_files(source)
     files = []
     for file in source.get("files", [source]):
-        url = (
-            _DRIVE.format(file["drive"])
-            if "drive" in file
-            else source.get("base", "") + file["url"]
-        )
+        base = source.get("base", "")
+        url = _DRIVE.format(file["drive"]) if "drive" in file else base + file["url"]
         name = file.get("name") or Path(unquote(urlsplit(url).path)).name or "download"
         files.append(file | {"url": url, "name": name})
     return files
@@ -76,9 +74,7 @@ def _transfer(url: str, path: Path, name: str) -> None:
             expected = int(response.headers.get("Content-Length", 0)) or None
             with path.open("wb") as stream, bar(name, expected, in_bytes=True) as advance:
                 for chunk in response.iter_content(2**16):
-                    if not received and chunk.lstrip()[:9].lower().startswith(
-                        (b"<!doctype", b"<html")
-                    ):
+                    if not received and re.match(rb"(?i)\s*<(!doctype|html)", chunk):
                         raise UserError(
                             f"{url} sent an HTML page, not the file; it may need a browser, "
                             "or be past its quota"
