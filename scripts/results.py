@@ -76,12 +76,11 @@ def main() -> None:
     given = parser.parse_args()
     keys = [word for word in given.words if "=" in word]
     names = [word for word in given.words if "=" not in word]
-    for name in names or sorted(path.parent.name for path in RESULTS.glob("*/sweep.yaml")):
-        folder = RESULTS / name
-        if not given.tables_only:
-            own = [f"output_dir=outputs/results_{name}", *keys]
-            dabench("sweep", folder / "sweep.yaml", *own)
-            pack(folder, own)
+    for folder in [RESULTS / name for name in names] or sorted(RESULTS.glob("*/")):
+        for sweep in () if given.tables_only else sorted(folder.rglob("sweep.yaml")):
+            own = [f"output_dir=outputs/results_{sweep.parent.name}", *keys]
+            dabench("sweep", sweep, *own)
+            pack(sweep.parent, own)
         for file, options in REPORTS.items():
             (folder / file).write_bytes(dabench("report", folder, *options))
 
