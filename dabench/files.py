@@ -16,10 +16,8 @@ import platformdirs
 
 from dabench.errors import UserError
 
-IMAGE_SUFFIXES = tuple(
-    f".{end}"
-    for end in ["jpg", "jpeg", "jfif", "png", "ppm", "pgm", "bmp", "gif", "tif", "tiff", "webp"]
-)
+_JPEG = (".jpg", ".jpeg", ".jfif")
+IMAGE_SUFFIXES = (*_JPEG, ".png", ".ppm", ".pgm", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 
 

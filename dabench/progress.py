@@ -1,11 +1,10 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from multiprocessing import parent_process
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import (
@@ -19,7 +18,6 @@ from rich.progress import (
 
 from dabench.errors import note
 
-T = TypeVar("T")
 QUIET_SECONDS = 15
 
 
@@ -54,10 +52,3 @@ def bar(what: str, total: int | None, in_bytes: bool = False) -> Iterator[Callab
             note(f"{what}: {done:,}" + (f" of {total:,}, about {left} left" if total else ""))
 
     yield advance
-
-
-def track(items: Sequence[T], what: str) -> Iterator[T]:
-    with bar(what, len(items)) as advance:
-        for item in items:
-            yield item
-            advance(1)

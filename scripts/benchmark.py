@@ -42,14 +42,8 @@ def main() -> None:
     print("| Work | Baseline | dabench | Ratio | Remarks |\n|---|--:|--:|--:|---|", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         length = given.steps or (5001 if on_gpu else 301)
-        bench = Bench(
-            given.domainbed,
-            given.domainbed_2020,
-            given.data_dir,
-            given.device,
-            length,
-            Path(scratch),
-        )
+        checkouts = given.domainbed, given.domainbed_2020
+        bench = Bench(*checkouts, given.data_dir, given.device, length, Path(scratch))
         for name in given.parts or usual:
             PARTS[name](bench)
 

@@ -22,22 +22,8 @@ from dabench.training.run import Training
 ROOT = Path(__file__).parents[1]
 PLUGINS = Path(__file__).with_name("plugins")
 REGISTRY = Registry.with_plugins([PLUGINS])
-LEADERBOARD = [
-    "erm",
-    "irm",
-    "groupdro",
-    "mixup",
-    "mldg",
-    "coral",
-    "mmd",
-    "dann",
-    "cdann",
-    "mtl",
-    "sagnet",
-    "arm",
-    "vrex",
-    "rsc",
-]
+LEADERBOARD = ["erm", "irm", "groupdro", "mixup", "mldg", "coral", "mmd"]
+LEADERBOARD += ["dann", "cdann", "mtl", "sagnet", "arm", "vrex", "rsc"]
 FORMS = [
     (entry.name, setting)
     for entry in Registry().entries("algorithm")

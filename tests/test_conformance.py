@@ -4,7 +4,7 @@ import json
 
 import pytest
 import torch
-from support import REGISTRY, job_for
+from support import REGISTRY, ROOT, job_for
 from torch import nn
 
 from dabench.algorithms import chance
@@ -15,8 +15,7 @@ from dabench.data.batch import Batch
 from dabench.data.tasks import Classification
 from dabench.models.encoder import Encoder
 
-with open(__file__.replace("test_conformance.py", "data/trajectories.json")) as file:  # noqa: PTH123
-    ANSWERS = json.load(file)
+ANSWERS = json.loads((ROOT / "tests/data/trajectories.json").read_text())
 OUR_NAMES = {
     **dict.fromkeys(
         ["irm_lambda", "vrex_lambda", "mmd_gamma", "lambda", "sag_w_adv"], "penalty_weight"

@@ -146,6 +146,17 @@ def test_a_damaged_record_is_named_and_the_rest_report(cli):
     assert run_here(targets=["d"]) == 1
 
 
+def test_a_selected_model_with_no_target_score_is_marked(cli):
+    run_here(targets=["d"])
+    path = next(Path("out").rglob("record.json"))
+    record = json.loads(path.read_text())
+    record["curves"]["test/d"] = [None] * len(record["steps"])
+    path.write_text(json.dumps(record | {"outcome": "diverged"}))
+    cell = cells(cli("report", "out", "format=csv").out)["training_domain", "ERM", "d"]
+    assert (cell["trials"], cell["marks"]) == ("1", "diverged")
+    assert float(cell["mean"]) > 0
+
+
 def test_a_record_from_a_later_release_is_never_overwritten():
     run_here(targets=["d"], trials=1)
     path = next(Path("out").rglob("record.json"))

@@ -114,6 +114,15 @@ def test_failures_are_reported_stored_and_retried(launch, cli):
     assert not [*Path("out").rglob("error.txt"), *Path("out").rglob("*.safetensors")]
 
 
+def test_a_dry_run_counts_the_jobs_and_fail_fast_stops_at_the_first(launch, cli):
+    arguments = launch("[spy]", "algorithm.fault=raise", "workers=1")
+    assert "8 runs, 8 to do" in cli(*arguments, "dry_run=true").out
+    assert not Path("out").exists()
+    with pytest.raises(UserError, match="first failure"):
+        cli(*arguments, "fail_fast=true")
+    assert len(list(Path("out").rglob("error.txt"))) == 1
+
+
 def test_two_launches_share_the_work_and_a_runs_place_changes_nothing(launch):
     arguments = launch("[spy]", "algorithm.pause=0.02", "workers=1")
     both = [

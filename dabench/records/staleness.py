@@ -36,8 +36,10 @@ class Staleness:
             return {}
 
     def _current_data(self, files: tuple[str, ...]) -> str | None:
+        paths = [Path(file) for file in files]
         try:
-            return fingerprint([Path(file) for file in files]) if files else None
+            is_here = paths and all(path.is_file() or path.is_dir() for path in paths)
+            return fingerprint(paths) if is_here else None
         except (OSError, UserError):
             return None
 

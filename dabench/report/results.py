@@ -142,7 +142,8 @@ def _cell(group: Group, column: Column, rule: Rule) -> Cell:
         if any(run in group.stale for run in runs):
             cell.marks.add("stale")
         cell.contenders[trial] = best_of_each(rule, runs, group.find)
-        if winner := best(cell.contenders[trial]):
+        winner = best(cell.contenders[trial])
+        if winner and not np.isnan(winner.score()):  # Its outputs on the target can overflow.
             cell.winners[trial], cell.scores[trial] = winner, winner.score()
         elif runs:
             cell.marks.add("diverged")

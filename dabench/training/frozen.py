@@ -14,7 +14,7 @@ from dabench.config.sources import source_hashes
 from dabench.data.base import Dataset, Domain, Rows
 from dabench.files import atomic, cache_dir, digest
 from dabench.models.encoder import Encoder
-from dabench.progress import track
+from dabench.progress import bar
 from dabench.training.building import build_encoder
 
 
@@ -73,8 +73,9 @@ def extract(
 ) -> np.ndarray:
     size = backbone.batch_for(device)
     features = np.empty((len(x), backbone.width), np.float32)
-    for start in track(range(0, len(x), size), f"features of {name}"):
-        rows = np.arange(start, min(start + size, len(x)))
-        inputs = dataset.transform(torch.from_numpy(x[rows]).to(device), train=False)
-        features[rows] = backbone(inputs).cpu().numpy()
+    with bar(f"features of {name}", len(x)) as advance:
+        for rows in np.split(np.arange(len(x)), range(size, len(x), size)):
+            inputs = dataset.transform(torch.from_numpy(x[rows]).to(device), train=False)
+            features[rows] = backbone(inputs).cpu().numpy()
+            advance(len(rows))
     return features

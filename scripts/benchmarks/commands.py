@@ -2,10 +2,12 @@
 
 import json
 import random
+import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, product
+from pathlib import Path
 
 import orjson
 from benchmarks.bench import Bench, compare, state
@@ -21,81 +23,52 @@ def sweep(bench: Bench) -> None:
     keys = ["dataset=colored_mnist_mini", "algorithm=erm", "target=-90%", "steps=101"]
     keys += ["eval_every=50", "batch_size=32", "threads=1", "keep_model=false"]
     pooled = bench.ours("sweep", "demo", *keys, "trials=100", "workers=2", *bench.where())
+
+    def alone(trial: int) -> None:
+        bench.ours("train", *keys, f"trial={trial}", *bench.where())
+
     start = time.perf_counter()
     with ThreadPoolExecutor(2) as two:
-        list(
-            two.map(
-                lambda trial: bench.ours("train", *keys, f"trial={trial}", *bench.where()),
-                range(100),
-            )
-        )
-    compare(
-        "100 short runs, against a `dabench train` for each",
-        time.perf_counter() - start,
-        pooled.seconds,
-    )
+        list(two.map(alone, range(100)))
+    separate = time.perf_counter() - start
+    compare("100 short runs, against a `dabench train` for each", separate, pooled.seconds)
 
 
-def logs(bench: Bench) -> None:
-    folder, chance = bench.folder(), random.Random(0)
+def write_logs(folder: Path) -> int:
+    """DomainBed's logs of 14 algorithms on its debugging dataset. Returns how many records."""
+    chance, steps = random.Random(0), range(0, 4301, 100)
     held_out = [*combinations(range(3), 1), *combinations(range(3), 2)]
     plan = list(product(NAMES, held_out, range(3), range(20)))
+    scores = [f"env{env}_{split}_acc" for env in range(3) for split in ("in", "out")]
     for number, (algorithm, envs, trial, draw) in enumerate(plan):
         run = folder / f"{number:032x}"
-        args = {
-            "algorithm": algorithm,
-            "dataset": "Debug28",
-            "test_envs": envs,
-            "trial_seed": trial,
-        }
-        args |= {
-            "hparams_seed": draw,
-            "seed": number,
-            "steps": 4301,
-            "checkpoint_freq": 100,
-            "hparams": None,
-        }
-        args |= {
-            "data_dir": "data",
-            "output_dir": run.name,
-            "holdout_fraction": 0.2,
-            "skip_model_save": False,
-        }
-        hparams = {
-            "lr": 10 ** -(3 + draw / 20),
-            "batch_size": 32,
-            "weight_decay": 0.0,
-            "resnet18": False,
-        }
+        args = {"algorithm": algorithm, "dataset": "Debug28", "test_envs": envs, "hparams": None}
+        args |= {"trial_seed": trial, "hparams_seed": draw, "seed": number, "steps": steps.stop}
+        args |= {"checkpoint_freq": steps.step, "holdout_fraction": 0.2, "data_dir": "data"}
+        args |= {"output_dir": run.name, "skip_model_save": False}
+        hparams = {"lr": 10 ** -(3 + draw / 20), "batch_size": 32, "weight_decay": 0.0}
         hparams |= {"class_balanced": False, "data_augmentation": True, "resnet_dropout": 0.0}
-        names = [
-            "loss",
-            "epoch",
-            "step_time",
-            *(f"env{e}_{s}_acc" for e in range(3) for s in ("in", "out")),
-        ]
         records = (
             {"args": args, "hparams": hparams, "step": step}
-            | {name: chance.random() for name in names}
-            for step in range(0, 4301, 100)
+            | {name: chance.random() for name in ("loss", "epoch", "step_time", *scores)}
+            for step in steps
         )
         run.mkdir()
         (run / "results.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
         (run / "done").touch()
+    return len(plan) * len(steps)
+
+
+def logs(bench: Bench) -> None:
+    folder = bench.folder()
+    work = f"`report` on {write_logs(folder):,} DomainBed records"
     ours = bench.ours("report", folder, RULES, "spread=sem")
     theirs = bench.theirs("collect_results", "--input_dir", folder)
-    work = f"`report` on {44 * len(plan):,} DomainBed records"
     compare(work, theirs.seconds, ours.seconds)
     compare(f"{work}, peak memory", theirs.gigabytes, ours.gigabytes, "GB")
-    their_rows, our_rows = (
-        [
-            line.replace("+/-", "±").split()[1:10]
-            for line in side.output.splitlines()
-            if line.startswith("IRM")
-        ][::2]
-        for side in (theirs, ours)
-    )
-    assert our_rows == their_rows, "the two reports disagree"
+    rows = [re.findall(r"^IRM .*", side.output, re.MULTILINE)[::2] for side in (theirs, ours)]
+    figures = [[re.findall(r"\d+\.\d", row)[:6] for row in side] for side in rows]
+    assert figures[0] == figures[1] != [], "the two reports disagree"
 
 
 def records(bench: Bench) -> None:
@@ -123,17 +96,13 @@ def records(bench: Bench) -> None:
         }
         job.folder(folder).mkdir(parents=True)
         (job.folder(folder) / "record.json").write_bytes(orjson.dumps(record | header(job) | own))
-    for arguments in (
-        ["report", folder, RULES],
-        ["status", folder],
-        ["sweep", "leaderboard", "dry_run=true"],
-    ):
+    commands = {
+        f"`report` on {len(jobs):,} runs": ["report", folder, RULES],
+        f"`status` on {len(jobs):,} runs": ["status", folder],
+        "Planning the leaderboard": ["sweep", "leaderboard", "dry_run=true"],
+    }
+    for work, arguments in commands.items():
         timing = bench.ours(*arguments)
-        work = (
-            "Planning the leaderboard"
-            if arguments[0] == "sweep"
-            else f"`{arguments[0]}` on {len(jobs):,} runs"
-        )
         state(work, timing.seconds, remark=f"{timing.gigabytes:.2f} GB")
 
 

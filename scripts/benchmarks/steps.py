@@ -6,22 +6,8 @@ from pathlib import Path
 
 from benchmarks.bench import Bench, compare, random_resnet
 
-NAMES = [
-    "ERM",
-    "IRM",
-    "GroupDRO",
-    "Mixup",
-    "MLDG",
-    "CORAL",
-    "MMD",
-    "DANN",
-    "CDANN",
-    "MTL",
-    "SagNet",
-    "ARM",
-    "VREx",
-    "RSC",
-]
+NAMES = ["ERM", "IRM", "GroupDRO", "Mixup", "MLDG", "CORAL", "MMD"]
+NAMES += ["DANN", "CDANN", "MTL", "SagNet", "ARM", "VREx", "RSC"]
 
 
 def inside(bench: Bench, side: str, *arguments: object) -> dict[str, float]:
