@@ -13,7 +13,7 @@ from dabench.algorithms.base import Algorithm, Setup, Stage, Stats
 from dabench.algorithms.optimiser import Optimiser
 from dabench.data.batch import Batch
 from dabench.errors import UserError
-from dabench.models.translation import critic, generator
+from dabench.models.translation import Generator, critic
 
 Pictures = tuple[Tensor, Tensor]
 """A batch in the source's style, and one in the target's."""
@@ -37,7 +37,7 @@ class CycleGAN(Algorithm):
             raise UserError(f"cyclegan needs pictures whose sides divide by 4, not {size}")
         self.translate, self.semantic, self.gan_lr = translate, semantic, gan_lr
         self.cycle_weight, self.identity_weight = cycle_weight, identity_weight
-        self.to_target, self.to_source = (generator(channels, width, blocks) for _ in range(2))
+        self.to_target, self.to_source = (Generator(channels, width, blocks) for _ in range(2))
         self.critics = nn.ModuleList(critic(channels, 2 * width) for _ in ("source", "target"))
 
     def features(self, x: Tensor) -> Tensor:

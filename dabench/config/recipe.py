@@ -121,10 +121,8 @@ class Job:
     def __str__(self) -> str:
         recipe = self.recipe
         held_out = " and ".join(recipe.column(self.sources, name) for name in self.held_out)
-        return (
-            f"{recipe.algorithm} on {recipe.dataset} {held_out}, "
-            f"trial {self.trial}, draw {self.draw}"
-        )
+        where = " ".join(dict.fromkeys([recipe.dataset, held_out]))  # A pair is named by its ends.
+        return f"{recipe.algorithm} on {where}, trial {self.trial}, draw {self.draw}"
 
 
 def arguments(values: dict[str, Any], kind: str) -> dict[str, Any]:

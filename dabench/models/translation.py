@@ -17,17 +17,25 @@ class Residual(nn.Sequential):
         return input + super().forward(input)
 
 
-def generator(channels: int, width: int, blocks: int) -> nn.Sequential:
-    return nn.Sequential(
-        *_normalised(nn.Conv2d(channels, width, 5, padding=2), width),
-        *_normalised(nn.Conv2d(width, 2 * width, 3, 2, 1), 2 * width),
-        *_normalised(nn.Conv2d(2 * width, 4 * width, 3, 2, 1), 4 * width),
-        *(Residual(4 * width) for _ in range(blocks)),
-        *_normalised(nn.ConvTranspose2d(4 * width, 2 * width, 4, 2, 1), 2 * width),
-        *_normalised(nn.ConvTranspose2d(2 * width, width, 4, 2, 1), width),
-        nn.Conv2d(width, channels, 3, padding=1),
-        nn.Sigmoid(),
-    )
+class Generator(nn.Sequential):
+    """Adds a change to its input, so that it starts near the identity.
+
+    From a random start, the cycle is as content with a pair that inverts every picture.
+    """
+
+    def __init__(self, channels: int, width: int, blocks: int) -> None:
+        super().__init__(
+            *_normalised(nn.Conv2d(channels, width, 5, padding=2), width),
+            *_normalised(nn.Conv2d(width, 2 * width, 3, 2, 1), 2 * width),
+            *_normalised(nn.Conv2d(2 * width, 4 * width, 3, 2, 1), 4 * width),
+            *(Residual(4 * width) for _ in range(blocks)),
+            *_normalised(nn.ConvTranspose2d(4 * width, 2 * width, 4, 2, 1), 2 * width),
+            *_normalised(nn.ConvTranspose2d(2 * width, width, 4, 2, 1), width),
+            nn.Conv2d(width, channels, 3, padding=1),
+        )
+
+    def forward(self, input: Tensor) -> Tensor:
+        return (6 * (input - 0.5) + 3 * super().forward(input)).sigmoid()
 
 
 def critic(channels: int, width: int) -> nn.Sequential:
