@@ -116,7 +116,7 @@ EXECUTION = {
         float, 120.0, "Least seconds between the saved states that a run resumes from."
     ),
     "cache_gb": Key(float, 20.0, "Disk budget for a dataset's decoded pictures."),
-    "cuda_graphs": Key(bool, None, "Replay steps as CUDA graphs; on for shipped entries only."),
+    "cuda_graphs": Key(bool, False, "Replay each step as a CUDA graph, for small models."),
     "wandb.mode": Key(str, "off", "Log to Weights & Biases.", ("off", "offline", "online")),
     "wandb.project": Key(str, "dabench", "The wandb project."),
     "wandb.entity": Key(str, None, "The wandb team."),

@@ -23,7 +23,7 @@ class Options:
     rerun: list[str] | None
     save_every: float
     cache_gb: float
-    cuda_graphs: bool | None
+    cuda_graphs: bool
     wandb_mode: str
     wandb_project: str
     wandb_entity: str | None

@@ -15,7 +15,6 @@ import dabench
 from dabench.algorithms.base import Algorithm
 from dabench.config.options import Options
 from dabench.config.recipe import Job
-from dabench.config.resolve import entries_of
 from dabench.config.sources import source_hashes
 from dabench.files import write_json
 from dabench.records.folder import RunFolder
@@ -77,7 +76,7 @@ class Training:
             self.data,
             Evaluator(algorithm, self.data, options.registry),
             measures,
-            self._use_graphs(),
+            options.cuda_graphs and self.data.device.type == "cuda",
             history,
             snapshots,
             self._chosen if keep else None,
@@ -99,15 +98,6 @@ class Training:
         chosen = {} if history.best is None else history.rows[history.best]
         self.tracker.finish(record["outcome"], {f"selected/{k}": v for k, v in chosen.items()})
         return record
-
-    def _use_graphs(self) -> bool:
-        """A graph repeats kernels, not Python, so only code that is tested that way gets one."""
-        entries = entries_of(self.options.registry, self.job.recipe)
-        shipped = all(entry["_target_"].startswith("dabench.") for entry in entries.values())
-        small = "memory_gb" not in entries["model"].config or self.job.values.get("model.frozen")
-        wanted = self.options.cuda_graphs
-        wanted = bool(shipped and small) if wanted is None else wanted
-        return wanted and self.data.device.type == "cuda"
 
     def _checkpoint(self, row: dict[str, float]) -> None:
         loop = self.loop

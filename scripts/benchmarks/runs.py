@@ -56,13 +56,13 @@ def our_run(bench: Bench, *keys: str) -> tuple[float, str]:
 def throughput(bench: Bench) -> None:
     """Runs an hour on one GPU. DomainBed's launcher gives a GPU one run at a time."""
     theirs, their_steps = their_run(bench, "ColoredMNIST", "ERM", 2)
-    alone, remark = our_run(bench, "dataset=colored_mnist", "target=-90%")
+    alone, remark = our_run(bench, "dataset=colored_mnist", "target=-90%", "cuda_graphs=true")
     work = f"ColoredMNIST, ERM, {bench.steps} steps"
     compare(
         f"{work}, one process", theirs, alone, remark=f"in steps: {their_steps:.0f} s and {remark}"
     )
     keys = ["datasets=colored_mnist", "algorithms=erm", "selections=training_domain", "draws=1"]
-    keys += ["trials=3", "runs_per_gpu=2", f"steps={bench.steps}"]
+    keys += ["trials=3", "runs_per_gpu=2", "cuda_graphs=true", f"steps={bench.steps}"]
     sweep = bench.ours("sweep", "leaderboard", *keys, *bench.where())
     compare(f"{work}, each run of a sweep of 9", theirs, sweep.seconds / 9)
 
