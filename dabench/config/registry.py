@@ -4,11 +4,9 @@ import importlib
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
-
-from omegaconf import OmegaConf
 
 from dabench.config import yamlfile
 from dabench.errors import UserError, unknown
@@ -67,7 +65,7 @@ class Entry:
             if "_target_" in block:  # Another class takes other arguments.
                 kept = DESCRIPTIVE[self.kind] - {"search", "limits", "run"}
                 config = {key: value for key, value in config.items() if key in kept}
-            config = _overlay(config, block)
+            config = yamlfile.merge(config, block)
         return Entry(self.kind, self.name, config)
 
     def around(self, base: "Entry") -> "Entry":
@@ -76,11 +74,7 @@ class Entry:
             raise UserError(f"{self.name} cannot wrap {base.name}: both take {shared.pop()}")
         label = self.label if base.name == self["base"] else f"{base.label} + {self.label}"
         own = {"label": label, "base": base.name, "wrapped": base}
-        return Entry(self.kind, self.name, _overlay(base.config, self.config) | own)
-
-
-def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    return under | over | {k: under.get(k, {}) | v for k, v in over.items() if isinstance(v, dict)}
+        return Entry(self.kind, self.name, yamlfile.merge(base.config, self.config) | own)
 
 
 @dataclass(frozen=True)
@@ -168,7 +162,7 @@ class Registry:
         if not parents:
             return own
         layers = [self._inherit(kind, parent, (*heirs, name)) for parent in parents]
-        merged: Any = OmegaConf.to_container(OmegaConf.merge(*layers, own))
+        merged = reduce(yamlfile.merge, [*layers, own])
         # A copy that kept its parent's label would be taken for it in a table.
         return merged | {"label": own.get("label", name), "order": own.get("order", 1000)}
 

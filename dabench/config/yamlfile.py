@@ -1,11 +1,10 @@
 """Reading the YAML files that users type."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from dabench.errors import UserError
 
@@ -14,17 +13,33 @@ MAX_DEPTH = 12
 MAX_VALUES = 10_000
 
 
+class _Loader(yaml.CSafeLoader):
+    """Reads as OmegaConf does, many times as fast: `1e-3` is a number, and a date is text."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"duplicate key {key.value}", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+.0123456789"))
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+
+
 def read(path: Path) -> dict[str, Any]:
-    """A file's mapping, with numbers read as Hydra reads them (`1e-3` is one)."""
     try:
-        return OmegaConf.to_container(OmegaConf.create(_checked(path)))  # type: ignore[return-value]
-    except (yaml.YAMLError, OmegaConfBaseException) as error:
+        return yaml.load(_checked(path), _Loader) or {}
+    except (yaml.YAMLError, ValueError) as error:
         raise _invalid(path, error) from error
 
 
 def read_as_text(path: Path) -> dict[str, Any]:
     """The same mapping with every value as it was typed, for names such as `2020_01` or `no`."""
-    return dict(yaml.load(_checked(path), yaml.BaseLoader) or {})
+    return dict(yaml.load(_checked(path), yaml.CBaseLoader) or {})
 
 
 def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -36,6 +51,13 @@ def flatten(tree: dict[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             flat[f"{prefix}{key}"] = value
     return flat
+
+
+def merge(under: Any, over: Any) -> Any:
+    """Mappings merge at every depth; any other value replaces the one under it."""
+    if not (isinstance(under, dict) and isinstance(over, dict)):
+        return over
+    return under | {key: merge(under.get(key), value) for key, value in over.items()}
 
 
 def _checked(path: Path) -> str:
@@ -56,7 +78,7 @@ def _check_shape(path: Path, text: str) -> None:
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     total = 0
-    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+    for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.NodeEvent):
             if not total and not isinstance(event, yaml.MappingStartEvent):
                 raise UserError(f"{path} must hold lines of the form 'key: value'")
