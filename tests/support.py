@@ -91,7 +91,7 @@ def dabench(*arguments, **options):
 
 
 def cells(text):
-    """A CSV report, by rule, row and target."""
+    """A CSV report of one dataset, by rule, row and target."""
     rows = csv.DictReader(io.StringIO(text))
     return {(row["selection"], row["algorithm"], row["target"]): row for row in rows}
 

@@ -1,11 +1,13 @@
 """The wheel, the reference page and the committed results."""
 
+import io
 import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
-from support import ROOT, cells
+from support import ROOT
 
 
 def test_the_wheel_runs_the_demo_from_another_folder(tmp_path):
@@ -17,29 +19,13 @@ def test_the_wheel_runs_the_demo_from_another_folder(tmp_path):
         return done.stdout
 
     python("-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", ROOT)
-    python(
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-index",
-        "--target",
-        "site",
-        next(tmp_path.glob("dist/*.whl")),
-    )
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    python("-m", "pip", "install", "--no-deps", "--no-index", "--target", "site", wheel)
     installed = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     where = python("-c", "from dabench.config.registry import CONFIGS; print(CONFIGS)", **installed)
     assert where.startswith(str(tmp_path))
-    page = python(
-        "site/bin/dabench",
-        "sweep",
-        "demo",
-        "steps=3",
-        "trials=1",
-        "format=html",
-        "published=true",
-        **installed,
-    )
+    keys = ["steps=3", "trials=1", "format=html", "published=true"]
+    page = python("site/bin/dabench", "sweep", "demo", *keys, **installed)
     assert all(name in page for name in ("GroupDRO", "CMNIST-mini", "Average"))
 
 
@@ -52,7 +38,6 @@ def test_the_reference_page_is_what_the_registry_says():
     "table", sorted(ROOT.glob("results/*/table.csv")), ids=lambda p: p.parent.name
 )
 def test_stored_records_give_their_tables_again(cli, table):
-    ours, stored = cells(cli("report", table.parent, "format=csv").out), cells(table.read_text())
-    assert ours.keys() == stored.keys()
-    for key, row in stored.items():
-        assert float(ours[key]["mean"] or 0) == pytest.approx(float(row["mean"] or 0))
+    printed = io.StringIO(cli("report", table.parent, "format=csv").out)
+    ours, stored = (pd.read_csv(source).drop(columns="marks") for source in (printed, table))
+    pd.testing.assert_frame_equal(ours, stored)

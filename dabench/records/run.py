@@ -1,5 +1,6 @@
 """A finished run, as selection and reports see it, and its stored form."""
 
+import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -82,8 +83,9 @@ class Reader:
         self._shared: dict[tuple[Any, bytes], Any] = {}
 
     def read(self, path: Path) -> Run:
-        with path.open("rb") as stream:
-            return self.parse(stream.read(MAX_BYTES), path)
+        with path.open("rb", buffering=0) as stream:
+            size = os.fstat(stream.fileno()).st_size
+            return self.parse(stream.read(min(size, MAX_BYTES)), path)
 
     def parse(self, text: bytes, path: Path) -> Run:
         try:

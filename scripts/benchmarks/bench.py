@@ -61,12 +61,16 @@ class Bench:
 
 
 def compare(work: str, theirs: float, ours: float, unit: str = "s", remark: str = "") -> None:
-    cells = [work, f"{theirs:.4g} {unit}", f"{ours:.4g} {unit}", f"{theirs / ours:.2f}x", remark]
+    cells = [work, _amount(theirs, unit), _amount(ours, unit), f"{theirs / ours:.2f}x", remark]
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def state(work: str, ours: float, unit: str = "s", remark: str = "") -> None:
-    print(f"| {work} | | {ours:.4g} {unit} | | {remark} |", flush=True)
+    print(f"| {work} | | {_amount(ours, unit)} | | {remark} |", flush=True)
+
+
+def _amount(value: float, unit: str) -> str:
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
 @contextmanager

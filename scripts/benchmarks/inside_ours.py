@@ -1,14 +1,13 @@
-"""inside_ours.py updates|resnet DEVICE ...: prints dabench's timings as JSON."""
+"""inside_ours.py DEVICE DATA_DIR: dabench's side of the timings in steps.py."""
 
 import itertools
-import json
 import os
 import sys
 from typing import Any
 
 import numpy as np
 import torch
-from stopwatch import BATCH, DOMAINS, PHOTO_BATCH, PICTURES, median_seconds
+from stopwatch import BATCH, DOMAINS, PHOTO_BATCH, PICTURES, Work, serve
 
 from dabench.config.options import Options
 from dabench.config.recipe import Job
@@ -36,41 +35,32 @@ def prepared(given: dict[str, Any], **options: str) -> tuple[Any, Any, Any]:
     return data, algorithm, step
 
 
-def update(name: str, device: str) -> float:
+def updates(name: str) -> Work:
     given = {"dataset": "rotated_mnist_mini", "model": "mnist_cnn", "batch_size": BATCH}
-    given |= {"algorithm": name} | ({"algorithm.train_context": False} if name == "ARM" else {})
-    step = prepared(given, device=device)[2]
-    return median_seconds(lambda: [step(), step()], 3) / 2
+    given |= {"algorithm": name} | Registry().entry("algorithm", name).get("as_published", {})
+    step = prepared(given, device=DEVICE)[2]
+    return lambda: [step(), step()]
 
 
-def resnet(device: str, data_dir: str) -> dict[str, float]:
+def resnet(work: str) -> Work:
     given = {"dataset": "pacs", "algorithm": "erm", "batch_size": PHOTO_BATCH}
     given["model.weights"] = os.environ["BENCHMARK_WEIGHTS"]
-    data, algorithm, step = prepared(given, device=device, data_dir=data_dir)
+    data, algorithm, step = prepared(given, device=DEVICE, data_dir=DATA_DIR)
     evaluator = Evaluator(algorithm, data, Registry())
     pictures = Split(data.target["test"].loaded, np.arange(PICTURES))
     files = data.dataset.streams[data.job.held_out[0]]
     files.paths = files.paths[:PICTURES]
 
-    def evaluate() -> None:
+    def evaluation() -> None:
         with evaluator.reading():
             evaluator.score(algorithm, pictures)
 
-    timings = {
-        "step": median_seconds(step, 3),
-        "evaluation": median_seconds(evaluate, 1) / PICTURES,
-    }
-    backbone = algorithm.featurizer.eval()
-    extraction = median_seconds(
-        lambda: extract(backbone, data.dataset, files, torch.device(device), ""), 1
-    )
-    return timings | {"feature extraction": extraction / PICTURES}
+    def extraction() -> None:
+        extract(algorithm.featurizer.eval(), data.dataset, files, torch.device(DEVICE), "")
+
+    return {"step": step, "evaluation": evaluation, "extraction": extraction}[work]
 
 
 if __name__ == "__main__":
-    _, work, device, *rest = sys.argv
-    print(
-        json.dumps(
-            resnet(device, *rest) if work == "resnet" else {n: update(n, device) for n in rest}
-        )
-    )
+    _, DEVICE, DATA_DIR = sys.argv
+    serve(lambda name: resnet(name) if name.islower() else updates(name))

@@ -1,55 +1,41 @@
-"""inside_theirs.py CHECKOUT updates|resnet DEVICE ...: prints DomainBed's timings as JSON."""
+"""inside_theirs.py DEVICE DATA_DIR CHECKOUT: DomainBed's side of the timings in steps.py."""
 
-import json
-import os
 import sys
 
 import torch
 from peer import use_local_weights
-from stopwatch import BATCH, DOMAINS, PHOTO_BATCH, PICTURES, median_seconds
+from stopwatch import BATCH, DOMAINS, PHOTO_BATCH, PICTURES, Work, serve
 
 
-def update(name: str, device: str) -> float:
+def updates(name: str) -> Work:
     from domainbed import algorithms, hparams_registry
 
     hparams = hparams_registry.default_hparams(name, "RotatedMNIST") | {"batch_size": BATCH}
-    algorithm = getattr(algorithms, name)((1, 28, 28), 10, DOMAINS, hparams).to(device)
-    batches = [
-        (torch.rand(BATCH, 1, 28, 28).to(device), torch.randint(10, (BATCH,)).to(device))
-        for _ in range(DOMAINS)
-    ]
-    # Two at a time, since DANN's players take turns.
-    return median_seconds(lambda: [algorithm.update(batches) for _ in range(2)], 3) / 2
+    algorithm = getattr(algorithms, name)((1, 28, 28), 10, DOMAINS, hparams).to(DEVICE)
+    x, y = torch.rand(DOMAINS, BATCH, 1, 28, 28), torch.randint(10, (DOMAINS, BATCH))
+    batches = list(zip(x.to(DEVICE), y.to(DEVICE), strict=True))
+    return lambda: [algorithm.update(batches), algorithm.update(batches)]
 
 
-def resnet(device: str, data_dir: str) -> dict[str, float]:
+def resnet(work: str) -> Work:
     from bench import PUBLISHED
     from domainbed import algorithms, datasets, hparams_registry
-    from domainbed.lib import fast_data_loader, misc
+    from domainbed.lib import misc
+    from domainbed.lib.fast_data_loader import FastDataLoader, InfiniteDataLoader
 
-    use_local_weights(os.environ["BENCHMARK_WEIGHTS"])
     hparams = hparams_registry.default_hparams("ERM", "PACS") | PUBLISHED
-    target, *sources = datasets.PACS(data_dir, [0], hparams)
-    algorithm = algorithms.ERM((3, 224, 224), 7, DOMAINS, hparams).to(device)
-    loaders = zip(
-        *(fast_data_loader.InfiniteDataLoader(s, None, PHOTO_BATCH, 0) for s in sources),
-        strict=True,
-    )
-    step = median_seconds(
-        lambda: algorithm.update([(x.to(device), y.to(device)) for x, y in next(loaders)]), 3
-    )
-    loader = fast_data_loader.FastDataLoader(
-        torch.utils.data.Subset(target, range(PICTURES)), 64, 0
-    )
-    evaluation = median_seconds(lambda: misc.accuracy(algorithm, loader, None, device), 1)
-    return {"step": step, "evaluation": evaluation / PICTURES}
+    target, *sources = datasets.PACS(DATA_DIR, [0], hparams)
+    algorithm = algorithms.ERM((3, 224, 224), 7, DOMAINS, hparams).to(DEVICE)
+    if work == "step":
+        batches = zip(*(InfiniteDataLoader(s, None, PHOTO_BATCH, 0) for s in sources), strict=True)
+        return lambda: algorithm.update([(x.to(DEVICE), y.to(DEVICE)) for x, y in next(batches)])
+    # It has no feature extraction, so its evaluation pass stands for that too.
+    loader = FastDataLoader(torch.utils.data.Subset(target, range(PICTURES)), 64, 0)
+    return lambda: misc.accuracy(algorithm, loader, None, DEVICE)
 
 
 if __name__ == "__main__":
-    _, checkout, work, device, *rest = sys.argv
+    _, DEVICE, DATA_DIR, checkout = sys.argv
     sys.path.append(checkout)
-    print(
-        json.dumps(
-            resnet(device, *rest) if work == "resnet" else {n: update(n, device) for n in rest}
-        )
-    )
+    use_local_weights()
+    serve(lambda name: resnet(name) if name.islower() else updates(name))

@@ -5,8 +5,10 @@ import runpy
 import sys
 
 
-def use_local_weights(path: str) -> None:
+def use_local_weights() -> None:
     """Both sides then start from the same ResNet-50, and neither downloads one."""
+    if not (path := os.environ.get("BENCHMARK_WEIGHTS")):
+        return
     import torchvision
     from safetensors.torch import load_file
 
@@ -24,6 +26,5 @@ if __name__ == "__main__":
     _, checkout, module, *arguments = sys.argv
     sys.path[0] = checkout
     sys.argv = [module, *arguments]
-    if weights := os.environ.get("BENCHMARK_WEIGHTS"):
-        use_local_weights(weights)
+    use_local_weights()
     runpy.run_module(f"domainbed.scripts.{module}", run_name="__main__")

@@ -1,39 +1,51 @@
-"""Single updates and evaluation passes, timed inside a process for each side."""
+"""Single updates and evaluation passes, timed inside a warm process for each side."""
 
-import json
+import statistics
 import sys
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from benchmarks.bench import Bench, compare, random_resnet
+from benchmarks.stopwatch import DOMAINS, PHOTO_BATCH, PICTURES
 
 NAMES = ["ERM", "IRM", "GroupDRO", "Mixup", "MLDG", "CORAL", "MMD"]
 NAMES += ["DANN", "CDANN", "MTL", "SagNet", "ARM", "VREx", "RSC"]
 
 
-def inside(bench: Bench, side: str, *arguments: object) -> dict[str, float]:
-    script = Path(__file__).with_name(f"inside_{side}.py")
-    return json.loads(bench.time(sys.executable, script, *arguments).output.splitlines()[-1])
+def side(bench: Bench, checkout: Path | None = None) -> Popen[str]:
+    script = Path(__file__).with_name("inside_theirs.py" if checkout else "inside_ours.py")
+    command = [sys.executable, script, bench.device, bench.data_dir, *filter(None, [checkout])]
+    return Popen(command, stdin=PIPE, stdout=PIPE, text=True)
+
+
+def in_turns(sides: list[Popen[str]], work: str, rounds: int, each: int) -> list[float]:
+    """Median milliseconds, after a round to warm up. Turns cancel a machine's drifting speed."""
+
+    def once(process: Popen[str]) -> float:
+        print(work, file=process.stdin, flush=True)
+        return 1000 * float(process.stdout.readline()) / each
+
+    times = [[once(process) for process in sides] for _ in range(1 + rounds)]
+    return [statistics.median(own) for own in zip(*times[1:], strict=True)]
 
 
 def updates(bench: Bench) -> None:
-    ours = inside(bench, "ours", "updates", bench.device, *NAMES)
-    current = [name for name in NAMES if name != "MLDG"]  # Today's MLDG skips most of its work.
-    theirs = inside(bench, "theirs", bench.domainbed, "updates", bench.device, *current)
-    if bench.domainbed_2020:
-        theirs |= inside(bench, "theirs", bench.domainbed_2020, "updates", bench.device, "MLDG")
-    for name in (name for name in NAMES if name in theirs):
-        compare(f"One update, {name}", 1000 * theirs[name], 1000 * ours[name], "ms")
+    """Two at a time, since DANN's players take turns."""
+    with side(bench) as ours:
+        with side(bench, bench.domainbed) as theirs:
+            for name in (name for name in NAMES if name != "MLDG"):
+                compare(f"One update, {name}", *in_turns([theirs, ours], name, 5, 2), "ms")
+        if bench.domainbed_2020:  # Today's MLDG skips most of its work.
+            with side(bench, bench.domainbed_2020) as theirs:
+                compare("One update, MLDG", *in_turns([theirs, ours], "MLDG", 5, 2), "ms")
 
 
 def resnet(bench: Bench) -> None:
-    with random_resnet(bench):
-        ours = inside(bench, "ours", "resnet", bench.device, bench.data_dir)
-        theirs = inside(bench, "theirs", bench.domainbed, "resnet", bench.device, bench.data_dir)
-    compare("PACS, ResNet-50, a step of 3 × 8", theirs["step"], ours["step"])
-    for work in ("evaluation", "feature extraction"):
-        compare(
-            f"PACS, ResNet-50, {work} of a picture",
-            1000 * theirs["evaluation"],
-            1000 * ours[work],
-            "ms",
-        )
+    works = {
+        f"a step of {DOMAINS} × {PHOTO_BATCH}": ("step", 1),
+        "evaluation of a picture": ("evaluation", PICTURES),
+        "features of a picture": ("extraction", PICTURES),
+    }
+    with random_resnet(bench), side(bench) as ours, side(bench, bench.domainbed) as theirs:
+        for label, (work, each) in works.items():
+            compare(f"PACS, ResNet-50, {label}", *in_turns([theirs, ours], work, 3, each), "ms")

@@ -1,18 +1,22 @@
-"""The work that both sides time, and how."""
+"""The work that both sides time, and how each answers the benchmark."""
 
-import statistics
+import sys
 import time
 from collections.abc import Callable
+from functools import lru_cache
 
-DOMAINS, BATCH, PHOTO_BATCH, PICTURES = 3, 32, 8, 192
+DOMAINS, BATCH, PHOTO_BATCH, PICTURES = 3, 32, 8, 64
 
 
-def median_seconds(work: Callable[[], object], repeats: int) -> float:
-    """After one call to warm up. `work` must wait for its device."""
-    work()
-    times = []
-    for _ in range(repeats):
+Work = Callable[[], object]
+
+
+def serve(prepare: Callable[[str], Work]) -> None:
+    """Times the work that each line of input names. The work must wait for its device."""
+    answers, sys.stdout = sys.stdout, sys.stderr
+    prepare = lru_cache(1)(prepare)
+    for line in sys.stdin:
+        work = prepare(line.strip())
         start = time.perf_counter()
         work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+        print(time.perf_counter() - start, file=answers, flush=True)
