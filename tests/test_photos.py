@@ -242,6 +242,20 @@ def test_all_fourteen_run_on_features_that_are_extracted_once(tmp_path, weights,
     assert "resnet10t (frozen backbone)" in cli("report", "out").out
 
 
+def test_frozen_features_are_shared_exactly_when_they_are_the_same(tmp_path, weights, monkeypatch):
+    root = picture_tree(tmp_path / "t", "ab")
+
+    def features(**given):
+        run = training(own(root, model__frozen=True, **weights | given))
+        return run.data.dataset.load("a", 0).x
+
+    usual = features()
+    for change in ({"model__normalise": False}, {"dataset__size": 40}, {"precision": "bf16"}):
+        assert not np.array_equal(features(**change), usual), change
+    monkeypatch.setattr(pictures, "decode", None)
+    assert np.array_equal(features(setting="adaptation", model__width=8), usual)
+
+
 @pytest.mark.parametrize("name", ["arm", "miro", "mldg", "erm_plus_plus"])
 def test_methods_that_reach_into_a_backbone(tmp_path, weights, name):
     record = training(own(picture_tree(tmp_path / "t", "abc"), name, **weights)).run()

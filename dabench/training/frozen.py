@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,6 +18,18 @@ from dabench.models.encoder import Encoder
 from dabench.progress import bar
 from dabench.training.building import build_encoder
 
+_TRAINING_ONLY = {"dataset.augment", "model.dropout", "model.freeze_bn", "model.lr_factor"}
+_TRAINING_ONLY |= {"model.bottleneck", "model.width"}
+
+
+def shaping_values(recipe: Recipe) -> dict[str, Any]:
+    """Every value that could change a frozen feature."""
+    return {
+        key: value
+        for key, value in recipe.values.items()
+        if key.startswith(("dataset.", "model.", "precision")) and key not in _TRAINING_ONLY
+    }
+
 
 class FrozenFeatures(Dataset):
     def __init__(
@@ -31,10 +44,8 @@ class FrozenFeatures(Dataset):
         self.pictures, self.recipe, self.registry, self.device = pictures, recipe, registry, device
         self.task, self.val_share = pictures.task, pictures.val_share
         self.varies_by_trial, self.caveat = pictures.varies_by_trial, pictures.caveat
-        shaping = ("dataset.", "model.name", "precision")
-        values = {key: v for key, v in recipe.values.items() if key.startswith(shaping)}
         code = source_hashes(registry, recipe)
-        self.key = [fingerprint, values, code["dataset"], code["model"]]
+        self.key = [fingerprint, shaping_values(recipe), code["dataset"], code["model"]]
 
     def prepare(self) -> None:
         for name in self.context.domains:

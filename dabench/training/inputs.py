@@ -19,7 +19,7 @@ from dabench.data.tasks import Classification
 from dabench.errors import UserError
 from dabench.files import digest, fingerprint
 from dabench.training.building import construct
-from dabench.training.frozen import FrozenFeatures
+from dabench.training.frozen import FrozenFeatures, shaping_values
 
 
 @dataclass(eq=False)
@@ -96,7 +96,7 @@ def build_dataset(recipe: Recipe, options: Options) -> Dataset:
 def source_of(recipe: Recipe, options: Options, device: torch.device) -> Source:
     values = recipe.values | recipe.paths
     own, model = arguments(values, "dataset"), arguments(values, "model")
-    frozen = values["precision"] if model.get("frozen") else None
+    frozen = shaping_values(recipe) if model.get("frozen") else None
     backbone = [model.get("name"), model.get("weights"), frozen]
     key = orjson.dumps([recipe.names["dataset"], own, backbone, str(options.data_dir)])
     if key not in _sources:
