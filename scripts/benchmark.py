@@ -1,14 +1,15 @@
 """Times dabench beside an existing DomainBed checkout, and prints a Markdown table.
 
-DomainBed imports once `wilds` is installed. `--data-dir` must hold MNIST uncompressed, and PACS.
-Run it on an otherwise idle machine.
+DomainBed imports once `wilds` is installed. `--data-dir` must hold MNIST uncompressed, MNIST-M
+and PACS. Run it on an otherwise idle machine.
 """
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, runs, steps
+from benchmarks import commands, runs, scaling, steps
 from benchmarks.bench import Bench
 
 from dabench.files import data_dir
@@ -22,6 +23,9 @@ PARTS = {
     "logs": commands.logs,
     "records": commands.records,
     "startup": commands.startup,
+    "families": scaling.families,
+    "inspection": scaling.inspection,
+    "adaptation": scaling.adaptation,
     "throughput": runs.throughput,
     "pacs": runs.pacs,
 }
@@ -41,6 +45,7 @@ def main() -> None:
     usual = ON_A_GPU if on_gpu else [name for name in PARTS if name not in ON_A_GPU]
     print("| Work | Baseline | dabench | Ratio | Remarks |\n|---|--:|--:|--:|---|", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["DABENCH_CACHE"] = f"{scratch}/cache"  # Generated data must not fill the user's.
         length = given.steps or (5001 if on_gpu else 301)
         checkouts = given.domainbed, given.domainbed_2020
         bench = Bench(*checkouts, given.data_dir, given.device, length, Path(scratch))

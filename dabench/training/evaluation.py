@@ -12,6 +12,7 @@ from torch import Tensor
 from dabench.algorithms.base import Algorithm
 from dabench.config.registry import Registry
 from dabench.data.batch import Labelled, Part
+from dabench.models.folding import folded
 from dabench.training.inputs import RunData, Split
 
 Function = Callable[[Tensor], Tensor]
@@ -78,7 +79,8 @@ class Evaluator:
             positions = torch.from_numpy(order).to(self._data.device)
             transform = self._data.dataset.transform
             batches = self._batches(split, order, positions)
-            values = torch.cat([function(transform(x, train=False)) for x in batches])
+            with folded(self._algorithm):
+                values = torch.cat([function(transform(x, train=False)) for x in batches])
             if not values.isfinite().all():
                 raise Diverged
             self._memo[function, split] = values[positions.argsort()]

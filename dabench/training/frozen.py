@@ -15,6 +15,7 @@ from dabench.config.sources import source_hashes
 from dabench.data.base import Dataset, Domain, Rows
 from dabench.files import atomic, cache_dir, digest
 from dabench.models.encoder import Encoder
+from dabench.models.folding import folded
 from dabench.progress import bar
 from dabench.training.building import build_encoder
 
@@ -84,7 +85,7 @@ def extract(
 ) -> np.ndarray:
     size = backbone.batch_for(device)
     features = np.empty((len(x), backbone.width), np.float32)
-    with bar(f"features of {name}", len(x)) as advance:
+    with bar(f"features of {name}", len(x)) as advance, folded(backbone):
         for rows in np.split(np.arange(len(x)), range(size, len(x), size)):
             inputs = dataset.transform(torch.from_numpy(x[rows]).to(device), train=False)
             features[rows] = backbone(inputs).cpu().numpy()

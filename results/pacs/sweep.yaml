@@ -5,5 +5,6 @@ datasets:
 algorithms: [erm, irm, groupdro, mixup, mldg, coral, mmd, dann, cdann, mtl, sagnet, arm, vrex, rsc]
 selections: [training_domain, oracle]
 model.frozen: true
+model.width: 128
 trials: 3
 draws: 2

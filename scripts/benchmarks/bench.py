@@ -21,6 +21,11 @@ class Timing:
     gigabytes: float
     output: str
 
+    @property
+    def run(self) -> Path:
+        """The folder that `dabench train` names last."""
+        return Path(self.output.splitlines()[-1].removeprefix("Run: "))
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -63,6 +68,11 @@ class Bench:
 def compare(work: str, theirs: float, ours: float, unit: str = "s", remark: str = "") -> None:
     cells = [work, _amount(theirs, unit), _amount(ours, unit), f"{theirs / ours:.2f}x", remark]
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def grew(work: str, small: float, large: float, remark: str = "") -> None:
+    both = f"{_amount(small, 's')}, and {_amount(large, 's')} on large data"
+    print(f"| {work} | | {both} | | {remark} |", flush=True)
 
 
 def state(work: str, ours: float, unit: str = "s", remark: str = "") -> None:

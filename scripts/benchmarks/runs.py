@@ -1,7 +1,6 @@
 """Whole runs, each in a process of its own."""
 
 import json
-from pathlib import Path
 
 from benchmarks.bench import PUBLISHED, Bench, compare, random_resnet, state
 
@@ -46,8 +45,7 @@ def their_run(
 
 def our_run(bench: Bench, *keys: str) -> tuple[float, str]:
     timing = bench.ours("train", *keys, f"steps={bench.steps}", "keep_model=false", *bench.where())
-    folder = Path(timing.output.splitlines()[-1].removeprefix("Run: "))
-    record = json.loads((folder / "record.json").read_text())
+    record = json.loads((timing.run / "record.json").read_text())
     assert record["outcome"] == "done", "a run that diverged did less work"
     seconds = record["seconds"]
     return timing.seconds, f"{seconds['train']:.0f} s; we evaluate for {seconds['evaluate']:.0f} s"
