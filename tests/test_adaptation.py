@@ -65,6 +65,18 @@ def test_the_second_table_shows_the_gap_covered(cli):
     assert f"({100 * (own - low) / (high - low):.1f}%)" in cli("report", "out").out
 
 
+@pytest.mark.parametrize("rule", ["training_domain", "importance_weighted"])
+def test_a_rule_that_cannot_see_the_adapting_takes_the_last_step(cli, rule):
+    keys = ["dataset=two_moons", "algorithm=adda", "steps=40", "eval_every=5", "output_dir=out"]
+    printed = cli("train", *keys, f"selection={rule}").out
+    record = json.loads(next(Path("out").rglob("record.json")).read_text())
+    assert len(record["steps"]) == 5
+    last = 100 * record["curves"]["test/target"][-1]
+    assert f"{last:.1f}, at step 39" in printed
+    kept = json.loads(cli("evaluate", "out", "format=json").out)
+    assert (kept["step"], kept["score"]) == (39, pytest.approx(last))
+
+
 def test_pairs_get_columns_and_oracles_a_label(cli):
     rules = ["dev", "oracle_best"]
     run_here(

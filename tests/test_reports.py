@@ -84,6 +84,25 @@ def test_each_rule_and_its_ties(cli):
     assert re.search(r"ERM +11\.0 +-10\.0§ +0\.0§ +-1\.0§ +-1\.0§", cli("report", "s", rules).out)
 
 
+def test_in_generalization_even_a_tie_of_all_steps_goes_to_the_earliest(cli):
+    log("s/0", [(0.5, 0.1, 0.10), (0.5, 0.1, 0.20)])
+    assert means(cli("report", "s", "format=csv"))["training_domain", "ERM", "-90%"] == 10
+
+
+def test_a_difference_that_rounds_to_zero_has_no_minus(cli):
+    log("s/0", [(0.1, 0.9, 0.1), (0.9, 0.1, 0.1001)])
+    log("s/1", [(0.1, 0.9, 0.1), (0.9, 0.1, 0.0999)], algorithm="IRM")
+    keys = ["selection=[training_domain,oracle_best]", "baseline=erm", "published=true"]
+    printed = cli("report", "s", *keys).out
+    assert "+0.0" in printed
+    assert "-0.0" not in printed
+
+
+def test_a_caption_names_the_model_values_that_were_set(cli):
+    run_here(model__depth=1, targets=["a"], trials=1, steps=1)
+    assert "mlp (depth 1), 1 step" in cli("report", "out").out
+
+
 def test_both_spreads_and_the_average_within_trials(cli):
     for trial, score in enumerate((0.1, 0.2, 0.6)):
         for target, own in enumerate((score, 0.9 - score, 0.3)):

@@ -81,7 +81,7 @@ def _result(job: Job, runs: dict[str, Run], rule: Rule, folder: RunFolder) -> st
     if run.diverged:
         lines.append("The run diverged: its loss stopped being finite.")
     if choice:
-        score = f"{choice.score():.{1 if run.metric.scale > 1 else 3}f}"
+        score = f"{choice.score():z.{1 if run.metric.scale > 1 else 3}f}"
         lines.append(f"Test {run.metric.name} on {job.held_out[0]}: {score}, at step {choice.step}")
     lines.append(f"Model selection: {rule.title(job.recipe.setting)}")
     lines += [

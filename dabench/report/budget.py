@@ -46,7 +46,7 @@ def _table(results: Results, dataset: DatasetResults) -> Table:
         [
             *(group.label, f"{len(group.runs):,}"),
             duration(sum(run.seconds for run in group.runs.values())),
-            *(f"{own[k - 1]:.{places}f}" if k <= len(own) else leaderboard.ABSENT for k in sizes),
+            *(f"{own[k - 1]:z.{places}f}" if k <= len(own) else leaderboard.ABSENT for k in sizes),
         ]
         for group, own in curves.items()
     ]

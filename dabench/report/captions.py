@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from dabench.config.recipe import arguments
 from dabench.errors import count
 from dabench.report.groups import Group
 from dabench.report.results import MARKS, Cell, DatasetResults, Results
@@ -61,8 +62,14 @@ def describe(group: Group, default_draw_only: bool) -> str:
     draws = {0} if default_draw_only else group.draws
     search = "default hyperparameters" if draws == {0} else count(len(draws), "draw")
     steps = values["last_step"] + 1 if "last_step" in values else values.get("steps")
+    changes = ["frozen backbone"] if values.get("model.frozen") else []
+    changes += [
+        f"{name} {value}"
+        for name, value in arguments(values, "model").items()
+        if f"model.{name}" in recipe.overrides and name not in ("frozen", "name", "weights")
+    ]
     parts = [
-        f"{model} (frozen backbone)" if values.get("model.frozen") else model,
+        f"{model} ({', '.join(changes)})" if changes else model,
         values.get("model.weights") and f"weights {values['model.weights']}",
         values.get("precision") == "bf16" and "bf16",
         values.get("transductive") and "transductive",

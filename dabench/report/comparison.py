@@ -80,7 +80,7 @@ def _paired(datasets: list[DatasetResults], label: str, baseline: str) -> list[s
         low, high = sorted(sign * bound for bound in bounds)
         verdict = "better" if low > 0 else "worse" if high < 0 else "not shown to differ"
     return [
-        f"{np.mean(by_trial):+.{places}f}{leaderboard.signs(marks)}",
+        f"{np.mean(by_trial):+z.{places}f}{leaderboard.signs(marks)}",
         f"{bounds[0]:+.{places}f} to {bounds[1]:+.{places}f}" if bounds else leaderboard.ABSENT,
         verdict,
         f"{sum(pair > 0 for pair in pairs)} of {len(pairs)}",
@@ -134,7 +134,7 @@ def _losses(best: Results, others: list[Results], dataset: DatasetResults) -> Ta
 
 def _mean(dataset: DatasetResults, row: str) -> str:
     mean = dataset.cells[row, AVERAGE].mean
-    return leaderboard.ABSENT if mean is None else f"{mean:.{leaderboard.decimals(dataset)}f}"
+    return leaderboard.ABSENT if mean is None else f"{mean:z.{leaderboard.decimals(dataset)}f}"
 
 
 def _loss(best: DatasetResults, other: DatasetResults | None, row: str) -> str:
@@ -143,4 +143,4 @@ def _loss(best: DatasetResults, other: DatasetResults | None, row: str) -> str:
     if not own or not trials:
         return leaderboard.ABSENT
     lost = _sign(best) * np.mean([top.scores[trial] - own.scores[trial] for trial in trials])
-    return f"{lost + 0.0:.{leaderboard.decimals(best)}f}{leaderboard.signs(top.marks | own.marks)}"
+    return f"{lost:z.{leaderboard.decimals(best)}f}{leaderboard.signs(top.marks | own.marks)}"

@@ -54,7 +54,7 @@ def text(cell: Cell | None, spread: str, places: int = 1) -> str:
     if cell is None:
         return ABSENT
     mean, deviation = cell.mean, cell.spread(spread)
-    shown = ABSENT if mean is None else f"{mean:.{places}f}"
+    shown = ABSENT if mean is None else f"{mean:z.{places}f}"
     return shown + ("" if deviation is None else f" ± {deviation:.{places}f}") + signs(cell.marks)
 
 
@@ -65,7 +65,7 @@ def signs(marks: set[str]) -> str:
 def _entry(dataset: DatasetResults, row: str, heading: str, spread: str) -> str:
     shown = text(dataset.cells.get((row, heading)), spread, decimals(dataset))
     share = coverage(dataset, row, heading)
-    return shown if share is None else f"{shown} ({share:.1f}%)"
+    return shown if share is None else f"{shown} ({share:z.1f}%)"
 
 
 def _overall(cells: list[Cell | None], places: int) -> str:
@@ -73,7 +73,7 @@ def _overall(cells: list[Cell | None], places: int) -> str:
     if len(means) < len(cells):
         return ABSENT
     marks = {mark for cell in cells if cell for mark in cell.marks}
-    return f"{np.mean(means):.{places}f}{signs(marks)}"
+    return f"{np.mean(means):z.{places}f}{signs(marks)}"
 
 
 def _bounds(dataset: DatasetResults) -> list[str]:

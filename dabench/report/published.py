@@ -103,7 +103,7 @@ def _beside(results: Results, dataset: DatasetResults) -> Table:
             theirs = _figure(results, group, heading)
             if not cell or cell.mean is None or not theirs or "partial" in cell.marks:
                 continue
-            difference = f"{cell.mean - float(theirs['mean']):+.1f}"
+            difference = f"{cell.mean - float(theirs['mean']):+z.1f}"
             rows.append(
                 [group.label, heading, leaderboard.text(cell, "sem"), _text(theirs), difference]
             )

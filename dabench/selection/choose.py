@@ -10,7 +10,7 @@ from dabench.config.recipe import Job
 from dabench.errors import UserError
 from dabench.records.plan import helper_places
 from dabench.records.run import Run
-from dabench.selection.rule import SCORES, Rule
+from dabench.selection.rule import SCORES, Rule, is_blind
 
 Lookup = Callable[[Job], Run | None]
 """Finds the helper runs that leave-one-domain-out reads."""
@@ -52,7 +52,7 @@ def best(choices: Sequence[Choice]) -> Choice | None:
 
 
 def best_of_each(rule: Rule, runs: Sequence[Run], lookup: Lookup) -> list[Choice]:
-    """Each run's best checkpoint, the earliest in a tie. The rule never sees a test score."""
+    """Each run's best checkpoint. The rule never sees a test score."""
     runs = [run for run in runs if len(run.steps)]
     if not runs:
         return []
@@ -67,10 +67,17 @@ def best_of_each(rule: Rule, runs: Sequence[Run], lookup: Lookup) -> list[Choice
         ) from error
     ends = np.cumsum([len(run.steps) for run in runs])
     return [
-        Choice(run, int(np.nanargmax(own)), float(np.nanmax(own)))
+        Choice(run, _best_index(run, own), float(np.nanmax(own)))
         for run, own in zip(runs, np.split(values.to_numpy(float), ends[:-1]), strict=True)
         if not np.isnan(own).all()
     ]
+
+
+def _best_index(run: Run, criteria: np.ndarray) -> int:
+    """As published, a tie between steps goes to the earliest."""
+    if not run.diverged and is_blind(criteria, run.job.recipe.setting):
+        return len(criteria) - 1
+    return int(np.nanargmax(criteria))
 
 
 def _columns(rule: Rule, run: Run, lookup: Lookup) -> dict[str, np.ndarray]:

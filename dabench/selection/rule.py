@@ -1,5 +1,6 @@
 """A rule's entry: what it is called, and what runs must measure for it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dabench.config import keys
@@ -80,6 +81,14 @@ class Rule:
     def check(self, recipe: Recipe) -> None:
         if reason := self.refusal(recipe):
             raise UserError(reason)
+
+
+def is_blind(criteria: Iterable[float], setting: str) -> bool:
+    """Whether a rule saw nothing of a run's adapting, and so must take its last checkpoint.
+
+    ADDA leaves its source model alone, so the earliest of the tie would be the unadapted model.
+    """
+    return setting != "generalization" and len(set(criteria)) == 1
 
 
 def default_rule(registry: Registry, dataset: object) -> str:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from dabench.algorithms.base import Algorithm, Stage, Stats
 from dabench.data.batch import Passes
+from dabench.selection.rule import is_blind
 from dabench.training.evaluation import Diverged, Evaluator
 from dabench.training.feed import Feed
 from dabench.training.graphs import Graphed
@@ -107,9 +108,7 @@ class Loop:
         history.steps.append(step)
         history.rows.append(row)
         index = len(history.rows) - 1
-        if "source_val" in self.measures and (
-            history.best is None or self._validation(index) > self._validation(history.best)
-        ):
+        if "source_val" in self.measures and self._is_best(index, final):
             history.best = index
         if self.keep and self.keep(history, final) == index:
             history.kept = index
@@ -120,6 +119,12 @@ class Loop:
         if index in wanted:
             self.snapshots[index] = {k: v.clone() for k, v in self.algorithm.state_dict().items()}
         return row
+
+    def _is_best(self, index: int, final: bool) -> bool:
+        best, setting = self.history.best, self.data.job.recipe.setting
+        if best is None or self._validation(index) > self._validation(best):
+            return True
+        return final and is_blind(map(self._validation, range(index + 1)), setting)
 
     def _validation(self, index: int) -> float:
         scores = [v for k, v in self.history.rows[index].items() if k.startswith("source_val/")]

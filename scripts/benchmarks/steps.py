@@ -48,4 +48,4 @@ def resnet(bench: Bench) -> None:
     }
     with random_resnet(bench), side(bench) as ours, side(bench, bench.domainbed) as theirs:
         for label, (work, each) in works.items():
-            compare(f"PACS, ResNet-50, {label}", *in_turns([theirs, ours], work, 3, each), "ms")
+            compare(f"PACS, ResNet-50, {label}", *in_turns([theirs, ours], work, 5, each), "ms")
