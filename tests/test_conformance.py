@@ -1,4 +1,4 @@
-"""The algorithms against trajectories that DomainBed's own code computed, in float64."""
+"""The algorithms against trajectories that other implementations computed, in float64."""
 
 import json
 
@@ -16,16 +16,18 @@ from dabench.data.tasks import Classification
 from dabench.models.encoder import Encoder
 
 ANSWERS = json.loads((ROOT / "tests/data/trajectories.json").read_text())
+CASES = ANSWERS["cases"] + json.loads((ROOT / "tests/data/later_methods.json").read_text())
 OUR_NAMES = {
     **dict.fromkeys(
-        ["irm_lambda", "vrex_lambda", "mmd_gamma", "lambda", "sag_w_adv"], "penalty_weight"
+        ["irm_lambda", "vrex_lambda", "mmd_gamma", "lambda", "sag_w_adv", "ld"], "penalty_weight"
     ),
     **dict.fromkeys(["irm_penalty_anneal_iters", "vrex_penalty_anneal_iters"], "anneal_steps"),
     **{"groupdro_eta": "eta", "mixup_alpha": "alpha", "mldg_beta": "beta", "beta1": "beta1"},
     **{"lr_d": "d_lr", "weight_decay_d": "d_weight_decay", "d_steps_per_g_step": "d_steps"},
     **{"mlp_width": "d_width", "mlp_depth": "d_depth", "mlp_dropout": "d_dropout"},
     **{"rsc_f_drop_factor": "feature_drop", "rsc_b_drop_factor": "batch_drop"},
-    "grad_penalty": "gradient_penalty",
+    **{"grad_penalty": "gradient_penalty", "penalty_anneal_iters": "anneal_steps"},
+    **{"meta_lr": "meta_lr", "ema": "ema", "eqrm_quantile": "quantile"},
 }
 OUR_WEIGHTS = {"featurizer": "featurizer.model.0", "discriminator.1": "discriminator.3"}
 OUR_WEIGHTS |= {"discriminator.2": "discriminator.6", "class_embedding": "class_embedding.weight"}
@@ -39,6 +41,9 @@ def build(case):
     name, theirs = case["algorithm"].lower(), case["hparams"]
     own = arguments(job_for(name).values, "algorithm")
     own |= {OUR_NAMES[key]: value for key, value in theirs.items() if key in OUR_NAMES}
+    if name == "eqrm":
+        own["erm_share"] = theirs["eqrm_burnin_iters"] / 8
+        own["lr_factor"] = theirs["eqrm_lr"] / theirs["lr"]
     settings = Settings(
         theirs.get("lr", theirs.get("lr_g")),
         theirs.get("weight_decay", theirs.get("weight_decay_g")),
@@ -53,11 +58,13 @@ def build(case):
     for key, values in ANSWERS["initial_weights"].items():
         module = key.rpartition(".")[0] or key
         weights[key.replace(module, OUR_WEIGHTS.get(module, module))] = tensor(values)
-    assert set(algorithm.load_state_dict(weights, strict=False).missing_keys) <= {"log_q"}
+    weights |= {key.replace("featurizer", "pretrained"): value for key, value in weights.items()}
+    missing = algorithm.load_state_dict(weights, strict=False).missing_keys
+    assert set(missing) <= {"log_q", "variances", "spreads.0"}
     return algorithm
 
 
-@pytest.mark.parametrize("case", ANSWERS["cases"], ids=lambda case: case["algorithm"])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["algorithm"])
 def test_eight_updates_match(case, monkeypatch):
     monkeypatch.setattr(chance, "beta", lambda alpha, size, like: like.new_full((size,), 0.3))
     monkeypatch.setattr(chance, "uniform", lambda size, like: like.new_full((size,), 0.25))
