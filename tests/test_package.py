@@ -41,3 +41,10 @@ def test_stored_records_give_their_tables_again(cli, table):
     printed = io.StringIO(cli("report", table.parent, "format=csv").out)
     ours, stored = (pd.read_csv(source).drop(columns="marks") for source in (printed, table))
     pd.testing.assert_frame_equal(ours, stored)
+
+
+def test_the_departures_of_frozen_features(cli):
+    printed = cli("report", ROOT / "results/pacs", "published=true", "format=markdown").out
+    assert "Departure: The model is dinov2_small, not resnet50." in printed
+    assert "Departure: No picture is augmented" in printed
+    assert "training crops" not in printed

@@ -20,6 +20,7 @@ _STANDING = {
     "digits": "MNIST domains depend on the trial alone.",
     "photos": "Validation pictures are not augmented, the last step is evaluated, and training "
     "crops are cut from pictures already resized.",
+    "frozen": "No picture is augmented, and the last step is evaluated.",
 }
 
 
@@ -151,10 +152,8 @@ def _departures(registry: Registry, group: Group) -> list[str]:
     found += {f"Other data: {run.caveat}." for run in group.runs.values() if run.caveat}
     standing = [entries["dataset"].get("departs")]
     if leaderboard_run:
-        standing += [
-            entries["algorithm"].get("departs"),
-            _STANDING.get(entries["dataset"].get("family")),
-        ]
+        kind = "frozen" if recipe.values.get("model.frozen") else entries["dataset"].get("family")
+        standing += [entries["algorithm"].get("departs"), _STANDING.get(kind)]
     return found + list(filter(None, standing))
 
 
