@@ -43,6 +43,11 @@ def test_stored_records_give_their_tables_again(cli, table):
     pd.testing.assert_frame_equal(ours, stored)
 
 
+def test_status_counts_packed_records(cli):
+    counts = cli("status", ROOT / "results/pacs").out.split()
+    assert (counts[:2], counts[6:8]) == (["done", str(2 * 14 * 4 * 3 * 2)], ["missing", "0"])
+
+
 def test_the_departures_of_frozen_features(cli):
     printed = cli("report", ROOT / "results/pacs", "published=true", "format=markdown").out
     assert "Departure: The model is dinov2_small, not resnet50." in printed

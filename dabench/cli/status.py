@@ -45,7 +45,14 @@ def _count_sweep(path: Path, given: dict, counts: Counter[str], problems: list[s
     except Damaged as error:
         raise UserError(f"{error}. Launching the sweep again rewrites it.") from error
     found = survey(plan, path.parent)
-    staleness = Staleness(arguments.registry_for(given, plan.plugins), plan.fingerprints)
+    registry = arguments.registry_for(given, plan.plugins)
+    if path.with_name(archive.PACKED).is_file():
+        packed = archive.load([path.parent], registry)
+        runs = {run.job.id: run for run in packed.runs}
+        found.done |= {job: runs[job.id] for job in found.missing if job.id in runs}
+        found.missing = [job for job in found.missing if job not in found.done]
+        problems += packed.notes
+    staleness = Staleness(registry, plan.fingerprints)
     again = [job for job in found.thin if RunFolder(job.folder(path.parent)).is_running()]
     counts.update(
         done=len(found.done),
