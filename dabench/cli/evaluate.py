@@ -45,7 +45,7 @@ def main(rest: list[str]) -> None:
 
     from dabench.inspection.scores import score
     from dabench.report import export, formats
-    from dabench.report.table import Table
+    from dabench.report.table import Table, figure
 
     job, metric = trained.run.job, trained.run.metric
     scored = score(trained, job.recipe.domain(settings["target"] or job.held_out[0]))
@@ -65,6 +65,6 @@ def main(rest: list[str]) -> None:
         print(orjson.dumps(facts, option=orjson.OPT_INDENT_2).decode())
         return
     header = [name.capitalize() for name in (*facts, metric.name)]
-    row = [*map(str, facts.values()), f"{scored.score:.{2 if metric.scale > 1 else 4}f}"]
+    row = [*map(str, facts.values()), figure(scored.score, metric.places + 1)]
     tables = [Table(str(job), header, [row], text_columns=2), *scored.tables()]
     print("\n\n".join(map(formats.RENDERERS[settings["format"]], tables)))

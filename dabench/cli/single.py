@@ -13,6 +13,7 @@ from dabench.records.folder import RunFolder
 from dabench.records.plan import Plan
 from dabench.records.run import Run
 from dabench.records.staleness import Staleness, advice
+from dabench.report.table import figure
 from dabench.selection.rule import Rule
 from dabench.sweep import orders, planning, worker
 from dabench.sweep.survey import survey
@@ -81,7 +82,7 @@ def _result(job: Job, runs: dict[str, Run], rule: Rule, folder: RunFolder) -> st
     if run.diverged:
         lines.append("The run diverged: its loss stopped being finite.")
     if choice:
-        score = f"{choice.score():z.{1 if run.metric.scale > 1 else 3}f}"
+        score = figure(choice.score(), run.metric.places)
         lines.append(f"Test {run.metric.name} on {job.held_out[0]}: {score}, at step {choice.step}")
     lines.append(f"Model selection: {rule.title(job.recipe.setting)}")
     lines += [

@@ -25,6 +25,11 @@ class Metric:
     higher_is_better: bool = True
     scale: float = 100.0
 
+    @property
+    def places(self) -> int:
+        """How many decimals a score is printed with."""
+        return 3 if self.scale == 1 else 1
+
 
 @dataclass(slots=True, eq=False)
 class Run:

@@ -8,7 +8,7 @@ from dabench.errors import count
 from dabench.report import leaderboard
 from dabench.report.groups import Group
 from dabench.report.results import DatasetResults, Results
-from dabench.report.table import Table
+from dabench.report.table import ABSENT, Table, figure
 from dabench.selection.choose import Choice
 
 
@@ -46,7 +46,7 @@ def _table(results: Results, dataset: DatasetResults) -> Table:
         [
             *(group.label, f"{len(group.runs):,}"),
             duration(sum(run.seconds for run in group.runs.values())),
-            *(f"{own[k - 1]:z.{places}f}" if k <= len(own) else leaderboard.ABSENT for k in sizes),
+            *(figure(own[k - 1], places) if k <= len(own) else ABSENT for k in sizes),
         ]
         for group, own in curves.items()
     ]

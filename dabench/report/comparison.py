@@ -6,7 +6,7 @@ from dabench.config.registry import fold
 from dabench.errors import unknown
 from dabench.report import leaderboard
 from dabench.report.results import AVERAGE, DatasetResults, Results
-from dabench.report.table import Table
+from dabench.report.table import ABSENT, Table, figure
 
 CONFIDENCE = 0.95
 
@@ -70,7 +70,7 @@ def _paired(datasets: list[DatasetResults], label: str, baseline: str) -> list[s
     averages = [differences(dataset, AVERAGE) for dataset in datasets]
     trials = sorted(set.intersection(*map(set, averages)))
     if label == baseline or not trials:
-        return [leaderboard.ABSENT] * 4
+        return [ABSENT] * 4
     by_trial = [float(np.mean([own[trial] for own in averages])) for trial in trials]
     sign, places = _sign(datasets[0]), leaderboard.decimals(datasets[0])
     pairs = [sign * v for d in datasets for c in d.columns for v in differences(d, c).values()]
@@ -80,8 +80,8 @@ def _paired(datasets: list[DatasetResults], label: str, baseline: str) -> list[s
         low, high = sorted(sign * bound for bound in bounds)
         verdict = "better" if low > 0 else "worse" if high < 0 else "not shown to differ"
     return [
-        f"{np.mean(by_trial):+z.{places}f}{leaderboard.signs(marks)}",
-        f"{bounds[0]:+.{places}f} to {bounds[1]:+.{places}f}" if bounds else leaderboard.ABSENT,
+        figure(float(np.mean(by_trial)), places, signed=True) + leaderboard.signs(marks),
+        f"{bounds[0]:+.{places}f} to {bounds[1]:+.{places}f}" if bounds else ABSENT,
         verdict,
         f"{sum(pair > 0 for pair in pairs)} of {len(pairs)}",
     ]
@@ -105,7 +105,7 @@ def mean_ranks(results: Results) -> dict[tuple[str, str], float]:
 
 def _rank(ranks: dict[tuple[str, str], float], datasets: list[DatasetResults], label: str) -> str:
     own = [ranks.get((dataset.label, label), np.nan) for dataset in datasets]
-    return leaderboard.ABSENT if np.isnan(own).any() else f"{np.mean(own):.1f}"
+    return ABSENT if np.isnan(own).any() else f"{np.mean(own):.1f}"
 
 
 def losses_to_oracle(sections: list[Results]) -> list[Table]:
@@ -120,8 +120,13 @@ def losses_to_oracle(sections: list[Results]) -> list[Table]:
 
 def _losses(best: Results, others: list[Results], dataset: DatasetResults) -> Table:
     twins = [next((d for d in r.datasets if d.label == dataset.label), None) for r in others]
+    places = leaderboard.decimals(dataset)
     rows = [
-        [row, _mean(dataset, row), *(_loss(dataset, twin, row) for twin in twins)]
+        [
+            row,
+            figure(dataset.cells[row, AVERAGE].mean, places),
+            *(_loss(dataset, twin, row) for twin in twins),
+        ]
         for row in (group.label for group in dataset.groups)
     ]
     names = [r.rule.name + " (oracle)" * r.rule.is_oracle for r in (best, *others)]
@@ -132,15 +137,12 @@ def _losses(best: Results, others: list[Results], dataset: DatasetResults) -> Ta
     return Table(f"{dataset.label}: what each rule loses", ["Algorithm", *names], rows, footer)
 
 
-def _mean(dataset: DatasetResults, row: str) -> str:
-    mean = dataset.cells[row, AVERAGE].mean
-    return leaderboard.ABSENT if mean is None else f"{mean:z.{leaderboard.decimals(dataset)}f}"
-
-
 def _loss(best: DatasetResults, other: DatasetResults | None, row: str) -> str:
     top, own = best.cells[row, AVERAGE], other and other.cells.get((row, AVERAGE))
     trials = own and top.scores.keys() & own.scores.keys()
     if not own or not trials:
-        return leaderboard.ABSENT
+        return ABSENT
     lost = _sign(best) * np.mean([top.scores[trial] - own.scores[trial] for trial in trials])
-    return f"{lost:z.{leaderboard.decimals(best)}f}{leaderboard.signs(top.marks | own.marks)}"
+    return figure(float(lost), leaderboard.decimals(best)) + leaderboard.signs(
+        top.marks | own.marks
+    )

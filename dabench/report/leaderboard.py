@@ -4,9 +4,7 @@ import numpy as np
 
 from dabench.report import captions
 from dabench.report.results import AVERAGE, MARKS, Cell, DatasetResults, Results
-from dabench.report.table import Table
-
-ABSENT = "-"
+from dabench.report.table import ABSENT, Table, figure
 
 
 def tables(results: Results, spread: str) -> list[Table]:
@@ -47,15 +45,16 @@ def summary(results: Results, spread: str) -> Table:
 
 
 def decimals(dataset: DatasetResults) -> int:
-    return 3 if any(g.metric and g.metric.scale == 1 for g in dataset.groups) else 1
+    return max((group.metric.places for group in dataset.groups if group.metric), default=1)
 
 
 def text(cell: Cell | None, spread: str, places: int = 1) -> str:
     if cell is None:
         return ABSENT
-    mean, deviation = cell.mean, cell.spread(spread)
-    shown = ABSENT if mean is None else f"{mean:z.{places}f}"
-    return shown + ("" if deviation is None else f" ± {deviation:.{places}f}") + signs(cell.marks)
+    shown, deviation = figure(cell.mean, places), cell.spread(spread)
+    if deviation is not None:
+        shown += f" ± {figure(deviation, places)}"
+    return shown + signs(cell.marks)
 
 
 def signs(marks: set[str]) -> str:
@@ -65,7 +64,7 @@ def signs(marks: set[str]) -> str:
 def _entry(dataset: DatasetResults, row: str, heading: str, spread: str) -> str:
     shown = text(dataset.cells.get((row, heading)), spread, decimals(dataset))
     share = coverage(dataset, row, heading)
-    return shown if share is None else f"{shown} ({share:z.1f}%)"
+    return shown if share is None else f"{shown} ({figure(share)}%)"
 
 
 def _overall(cells: list[Cell | None], places: int) -> str:
@@ -73,7 +72,7 @@ def _overall(cells: list[Cell | None], places: int) -> str:
     if len(means) < len(cells):
         return ABSENT
     marks = {mark for cell in cells if cell for mark in cell.marks}
-    return f"{np.mean(means):z.{places}f}{signs(marks)}"
+    return figure(float(np.mean(means)), places) + signs(marks)
 
 
 def _bounds(dataset: DatasetResults) -> list[str]:

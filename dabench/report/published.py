@@ -11,7 +11,7 @@ from dabench.errors import UserError, count
 from dabench.report import export, formats, leaderboard
 from dabench.report.groups import Group
 from dabench.report.results import AVERAGE, DatasetResults, Results
-from dabench.report.table import Table
+from dabench.report.table import ABSENT, Table, figure
 from dabench.selection.rule import Rule
 
 CREDIT = "Published by Gulrajani and Lopez-Paz (2020): 3 trials of 20 draws, ± the standard error."
@@ -47,7 +47,7 @@ def figures(registry: Registry, rule: str) -> dict[tuple[str, str, str], dict[st
 
 def _text(row: dict[str, str] | None) -> str:
     if not row:
-        return leaderboard.ABSENT
+        return ABSENT
     return f"{row['mean']} ± {row['sem']}" if row.get("sem") else row["mean"]
 
 
@@ -104,7 +104,7 @@ def _beside(results: Results, dataset: DatasetResults) -> Table:
             theirs = _figure(results, group, heading)
             if not cell or cell.mean is None or not theirs or "partial" in cell.marks:
                 continue
-            difference = f"{cell.mean - float(theirs['mean']):+z.1f}"
+            difference = figure(cell.mean - float(theirs["mean"]), signed=True)
             rows.append(
                 [group.label, heading, leaderboard.text(cell, "sem"), _text(theirs), difference]
             )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+ABSENT = "-"
+
 
 @dataclass
 class Table:
@@ -13,3 +15,8 @@ class Table:
     """How many of the first columns hold words, which are set flush left."""
     folded: bool = False
     """Whether a page shows it only on request."""
+
+
+def figure(value: float | None, places: int = 1, signed: bool = False) -> str:
+    """A score as it is printed. One that rounds to zero has no minus sign."""
+    return ABSENT if value is None else f"{value:{'+' * signed}z.{places}f}"
