@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 
@@ -38,14 +39,24 @@ def test_the_reference_page_is_what_the_registry_says():
     "table", sorted(ROOT.glob("results/*/table.csv")), ids=lambda p: p.parent.name
 )
 def test_stored_records_give_their_tables_again(cli, table):
+    """After an edit to an entry, rerun its results, or rewrite the tables to mark them stale."""
     printed = io.StringIO(cli("report", table.parent, "format=csv").out)
-    ours, stored = (pd.read_csv(source).drop(columns="marks") for source in (printed, table))
-    pd.testing.assert_frame_equal(ours, stored)
+    pd.testing.assert_frame_equal(pd.read_csv(printed), pd.read_csv(table))
 
 
 def test_status_counts_packed_records(cli):
     counts = cli("status", ROOT / "results/pacs").out.split()
     assert (counts[:2], counts[6:8]) == (["done", str(2 * 14 * 4 * 3 * 2)], ["missing", "0"])
+
+
+def test_status_names_a_cut_off_pack(cli, tmp_path):
+    folder = shutil.copytree(ROOT / "results/pacs", tmp_path / "copy")
+    whole = (folder / "records.jsonl.gz").read_bytes()
+    (folder / "records.jsonl.gz").write_bytes(whole[: len(whole) // 2])
+    printed = cli("status", folder)
+    done, _, _, missing = map(int, printed.out.split()[1::2])
+    assert 0 < done < done + missing == 2 * 14 * 4 * 3 * 2
+    assert "records.jsonl.gz" in printed.err
 
 
 def test_the_departures_of_frozen_features(cli):

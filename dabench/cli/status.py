@@ -1,6 +1,7 @@
 """Counts the done, running, failed and missing runs of the sweeps below a folder."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from dabench.cli import arguments
@@ -44,15 +45,8 @@ def _count_sweep(path: Path, given: dict, counts: Counter[str], problems: list[s
         plan = Plan.load(path)
     except Damaged as error:
         raise UserError(f"{error}. Launching the sweep again rewrites it.") from error
-    found = survey(plan, path.parent)
-    registry = arguments.registry_for(given, plan.plugins)
-    if path.with_name(archive.PACKED).is_file():
-        packed = archive.load([path.parent], registry)
-        runs = {run.job.id: run for run in packed.runs}
-        found.done |= {job: runs[job.id] for job in found.missing if job.id in runs}
-        found.missing = [job for job in found.missing if job not in found.done]
-        problems += packed.notes
-    staleness = Staleness(registry, plan.fingerprints)
+    found = survey(plan, path.parent, _packed(path.with_name(archive.PACKED), problems))
+    staleness = Staleness(arguments.registry_for(given, plan.plugins), plan.fingerprints)
     again = [job for job in found.thin if RunFolder(job.folder(path.parent)).is_running()]
     counts.update(
         done=len(found.done),
@@ -64,6 +58,13 @@ def _count_sweep(path: Path, given: dict, counts: Counter[str], problems: list[s
     )
     problems += found.damaged.values()
     problems += [f"failed: {RunFolder(job.folder(path.parent)).error}" for job in found.failed]
+
+
+def _packed(path: Path, problems: list[str]) -> Iterator[Run]:
+    try:
+        yield from archive.unpack(path, Reader()) if path.is_file() else ()
+    except Damaged as error:
+        problems.append(str(error))
 
 
 def _count_runs(folder: Path, counts: Counter[str], problems: list[str]) -> None:

@@ -67,7 +67,7 @@ def load(folders: Iterable[Path], registry: Registry) -> Archive:
             elif path.name == PLAN:
                 archive.plans.append(Plan.load(path))
             elif path.name == PACKED:
-                _unpack(path, reader, archive)
+                archive.runs.extend(unpack(path, reader))
             elif log := domainbed.read_log(path, archive.notes):
                 logs.append(log)
         except (Damaged, OSError) as error:
@@ -77,11 +77,11 @@ def load(folders: Iterable[Path], registry: Registry) -> Archive:
     return archive
 
 
-def _unpack(path: Path, reader: Reader, archive: Archive) -> None:
+def unpack(path: Path, reader: Reader) -> Iterator[Run]:
     try:
         with open_data(path) as stream:
             for line in iter(lambda: stream.readline(MAX_BYTES), b""):
-                archive.runs.append(reader.parse(line, path))
+                yield reader.parse(line, path)
     except UserError as error:
         raise Damaged(error) from error
 

@@ -1,5 +1,6 @@
 """What has become of each of a plan's jobs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,17 +31,22 @@ class Survey:
 
 
 @bulk_reading()
-def survey(plan: Plan, output_dir: Path) -> Survey:
+def survey(plan: Plan, output_dir: Path, packed: Iterable[Run] = ()) -> Survey:
+    """A `packed` run stands in for a record that the job's own folder lacks."""
     found, reader = Survey(), Reader()
-    for job in plan.jobs().values():
+    spare = {run.job.id: run for run in packed}
+    for key, job in plan.jobs().items():
         folder = RunFolder(job.folder(output_dir))
         try:
-            run = reader.read(folder.record)
+            run: Run | None = reader.read(folder.record)
         except FileNotFoundError:
-            state = folder.unfinished_state() if folder.path.exists() else "missing"
-            getattr(found, state).append(job)
+            run = spare.get(key)
         except Damaged as error:
             found.damaged[job] = str(error)
-        else:
+            continue
+        if run:
             (found.done if plan.measures_of(job) <= run.measures else found.thin)[job] = run
+        else:
+            state = folder.unfinished_state() if folder.path.exists() else "missing"
+            getattr(found, state).append(job)
     return found
