@@ -29,6 +29,7 @@ OUR_NAMES = {
     **{"grad_penalty": "gradient_penalty", "penalty_anneal_iters": "anneal_steps"},
     **{"meta_lr": "meta_lr", "ema": "ema", "eqrm_quantile": "quantile"},
 }
+OWN_STATE = {"groupdro": ["log_q"], "fishr": ["variances"], "miro": ["spreads.0"]}
 OUR_WEIGHTS = {"featurizer": "featurizer.model.0", "discriminator.1": "discriminator.3"}
 OUR_WEIGHTS |= {"discriminator.2": "discriminator.6", "class_embedding": "class_embedding.weight"}
 
@@ -60,7 +61,7 @@ def build(case):
         weights[key.replace(module, OUR_WEIGHTS.get(module, module))] = tensor(values)
     weights |= {key.replace("featurizer", "pretrained"): value for key, value in weights.items()}
     missing = algorithm.load_state_dict(weights, strict=False).missing_keys
-    assert set(missing) <= {"log_q", "variances", "spreads.0"}
+    assert missing == OWN_STATE.get(name, [])
     return algorithm
 
 
