@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 import pytest
 import torch
-from support import FORMS, job_for, picture_tree, same, stable, training
+from support import FORMS, REGISTRY, job_for, picture_tree, same, stable, training
 from test_registry import small
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -12,6 +12,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from dabench.algorithms import optimiser
 from dabench.algorithms.annealed import Annealed
 from dabench.algorithms.groupdro import GroupDRO
+from dabench.config.options import Options
+from dabench.training import graphs
 
 
 class Recording(TorchDispatchMode):
@@ -56,9 +58,9 @@ def replays_alike(monkeypatch):
     monkeypatch.setattr(torch.cuda, "current_stream", nullcontext)
     monkeypatch.setattr(optimiser, "_build", with_live_rates)
 
-    def outcome(job, graphs):
+    def outcome(job, replayed):
         run = training(job, ("source_val", "test"))
-        run.loop.graphs = graphs
+        run.loop.graphs = replayed
         return stable(run.run()), run.loop.algorithm.state_dict()
 
     def compare(job):
@@ -82,6 +84,15 @@ def test_augmented_photos_through_a_backbone(tmp_path, freeze_bn, replays_alike)
     given |= {"model__pretrained": False, "model__freeze_bn": freeze_bn, "batch_size": 4}
     job = job_for(dataset="folder", model="resnet18", steps=6, eval_every=3, **given)
     assert replays_alike(job)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "asked", "expected"),
+    [("pacs", True, True), ("pacs", False, False), ("civilcomments", True, False)],
+)
+def test_text_models_opt_out(dataset, asked, expected):
+    options = Options.of(REGISTRY, {"cuda_graphs": asked}, "")
+    assert graphs.wanted(job_for(dataset=dataset).recipe, options) == expected
 
 
 def test_a_weight_that_changes_within_a_phase_would_be_noticed(replays_alike, monkeypatch):

@@ -25,8 +25,9 @@ DESCRIPTIVE = {
     "dataset": _COMMON
     | {"domains", "discover", "default_target", "model", "setting", "family", "offers"}
     | {"selections", "beside", "data"},
-    "algorithm": _COMMON | {"settings", "needs", "trains_on", "unlabelled", "pooled", "wrapped"},
-    "model": _COMMON | {"needs", "memory_gb"},
+    "algorithm": _COMMON
+    | {"settings", "needs", "trains_on", "unlabelled", "pooled", "wrapped", "cuda_graphs"},
+    "model": _COMMON | {"needs", "memory_gb", "cuda_graphs"},
     "selection": _COMMON | {"measures", "settings", "needs", "default_draw_only"},
 }
 

@@ -3,6 +3,7 @@
 import ctypes
 import platform
 import random
+import warnings
 from functools import cache
 
 import numpy as np
@@ -32,6 +33,8 @@ def activate(name: str, threads: int | None) -> torch.device:
     _keep_freed_memory()
     if device.type == "cuda":
         torch.backends.cudnn.deterministic = True
+        # Torch warns of this outside a graph, but a fused optimiser does the same work either way.
+        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
         torch.cuda.set_device(device)
         torch.cuda.set_stream(_stream(device))
     return device

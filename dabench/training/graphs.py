@@ -7,8 +7,17 @@ import torch
 from torch import Tensor
 
 from dabench.algorithms.base import Stats
+from dabench.config.options import Options
+from dabench.config.recipe import Recipe
+from dabench.config.resolve import entries_of
 
 WARM_UP = 2
+
+
+def wanted(recipe: Recipe, options: Options) -> bool:
+    """An entry that a graph would break opts out, so one sweep can hold both kinds."""
+    entries = entries_of(options.registry, recipe).values()
+    return options.cuda_graphs and all(entry.get("cuda_graphs", True) for entry in entries)
 
 
 class Graphed:

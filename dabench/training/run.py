@@ -20,7 +20,7 @@ from dabench.files import write_json
 from dabench.records.folder import RunFolder
 from dabench.records.run import Damaged, Metric, Reader, Run, header
 from dabench.selection.rule import Rule
-from dabench.training import devices
+from dabench.training import devices, graphs
 from dabench.training.building import build_algorithm
 from dabench.training.evaluation import Evaluator
 from dabench.training.inputs import RunData
@@ -76,7 +76,7 @@ class Training:
             self.data,
             Evaluator(algorithm, self.data, options.registry),
             measures,
-            options.cuda_graphs and self.data.device.type == "cuda",
+            self.data.device.type == "cuda" and graphs.wanted(job.recipe, options),
             history,
             snapshots,
             self._chosen if keep else None,
