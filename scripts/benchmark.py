@@ -18,6 +18,7 @@ PARTS = {
     "colored_mnist": runs.colored_mnist,
     "rotated_mnist": runs.rotated_mnist,
     "updates": steps.updates,
+    "small_updates": steps.small_updates,
     "resnet": steps.resnet,
     "sweep": commands.sweep,
     "logs": commands.logs,

@@ -149,6 +149,7 @@ def tiny_encoder(folder):
     import torch
     import transformers
 
+    transformers.logging.disable_progress_bar()
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "it", "is", "so", "good", "bad"]
     transformers.DistilBertTokenizer({word: n for n, word in enumerate(words)}).save_pretrained(
         folder

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 PEER = Path(__file__).with_name("peer.py")
@@ -45,8 +46,9 @@ class Bench:
     def theirs(self, module: str, *arguments: object) -> Timing:
         return self.time(sys.executable, PEER, self.domainbed, module, *arguments)
 
-    def where(self) -> list[str]:
-        return [f"data_dir={self.data_dir}", f"device={self.device}", f"output_dir={self.folder()}"]
+    def where(self, output: Path | None = None) -> list[str]:
+        output = output or self.folder()
+        return [f"data_dir={self.data_dir}", f"device={self.device}", f"output_dir={output}"]
 
     def time(self, *command: object, may_fail: bool = False) -> Timing:
         """A whole process, from its start to its exit."""
@@ -83,8 +85,8 @@ def _amount(value: float, unit: str) -> str:
     return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
-@contextmanager
-def random_resnet(bench: Bench) -> Iterator[Path]:
+@cache
+def resnet_weights(bench: Bench) -> Path:
     """Seeded weights for both sides. Their values do not change the work, so nothing is fetched."""
     import timm
     import torch
@@ -96,6 +98,12 @@ def random_resnet(bench: Bench) -> Iterator[Path]:
         weights[name].fill_(0.2)  # Neither zero nor large, so activations keep their usual size.
     path = bench.folder() / "resnet50.safetensors"
     save_file(weights, path)
-    os.environ["BENCHMARK_WEIGHTS"] = str(path)
+    return path
+
+
+@contextmanager
+def random_resnet(bench: Bench) -> Iterator[Path]:
+    """The scripts that run inside each side find the weights in their environment."""
+    os.environ["BENCHMARK_WEIGHTS"] = str(path := resnet_weights(bench))
     yield path
     del os.environ["BENCHMARK_WEIGHTS"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from stopwatch import BATCH, DOMAINS, PHOTO_BATCH, PICTURES, Work, serve
+from stopwatch import DOMAINS, MLP_WIDTH, PHOTO_BATCH, PICTURES, Work, serve
 
 from dabench.config.options import Options
 from dabench.config.recipe import Job
@@ -20,11 +20,11 @@ from dabench.training.inputs import Split
 from dabench.training.run import assemble
 
 
-def prepared(given: dict[str, Any], **options: str) -> tuple[Any, Any, Any]:
+def prepared(given: dict[str, Any], domains: int, **options: str) -> tuple[Any, Any, Any]:
     """The data, the algorithm, and a function that takes its next step, batch and all."""
     recipe = resolve(Registry(), given)
     target, *sources = recipe.domains
-    job = Job(recipe, tuple(sources[:DOMAINS]), (target,), 0, 0)
+    job = Job(recipe, tuple(sources[:domains]), (target,), 0, 0)
     data, algorithm = assemble(job, Options.of(Registry(), options, "benchmark"))
     feed, steps = Feed(data, 0, None), itertools.count()
 
@@ -35,17 +35,18 @@ def prepared(given: dict[str, Any], **options: str) -> tuple[Any, Any, Any]:
     return data, algorithm, step
 
 
-def updates(name: str) -> Work:
-    given = {"dataset": "rotated_mnist_mini", "model": "mnist_cnn", "batch_size": BATCH}
+def updates(name: str, model: str, domains: int, batch: int) -> Work:
+    given = {"dataset": "rotated_mnist_mini", "model": model, "batch_size": batch}
+    given |= {"model.width": MLP_WIDTH, "model.depth": 2} if model == "mlp" else {}
     given |= {"algorithm": name} | Registry().entry("algorithm", name).get("as_published", {})
-    step = prepared(given, device=DEVICE)[2]
+    step = prepared(given, domains, device=DEVICE)[2]
     return lambda: [step(), step()]
 
 
 def resnet(work: str) -> Work:
     given = {"dataset": "pacs", "algorithm": "erm", "batch_size": PHOTO_BATCH}
     given["model.weights"] = os.environ["BENCHMARK_WEIGHTS"]
-    data, algorithm, step = prepared(given, device=DEVICE, data_dir=DATA_DIR)
+    data, algorithm, step = prepared(given, DOMAINS, device=DEVICE, data_dir=DATA_DIR)
     evaluator = Evaluator(algorithm, data, Registry())
     pictures = Split(data.target["test"].loaded, np.arange(PICTURES))
     files = data.dataset.streams[data.job.held_out[0]]
@@ -63,4 +64,4 @@ def resnet(work: str) -> Work:
 
 if __name__ == "__main__":
     _, DEVICE, DATA_DIR = sys.argv
-    serve(lambda name: resnet(name) if name.islower() else updates(name))
+    serve(updates=updates, resnet=resnet)

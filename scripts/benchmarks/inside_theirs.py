@@ -4,15 +4,26 @@ import sys
 
 import torch
 from peer import use_local_weights
-from stopwatch import BATCH, DOMAINS, PHOTO_BATCH, PICTURES, Work, serve
+from stopwatch import DOMAINS, MLP_WIDTH, PHOTO_BATCH, PICTURES, Work, serve
+from torch import nn
 
 
-def updates(name: str) -> Work:
-    from domainbed import algorithms, hparams_registry
+def mlp(_shape: object) -> nn.Module:
+    """The layers of dabench's `mlp`. DomainBed's own takes no pictures."""
+    first, second = nn.Linear(28 * 28, MLP_WIDTH), nn.Linear(MLP_WIDTH, MLP_WIDTH)
+    network = nn.Sequential(nn.Flatten(), first, nn.ReLU(), second, nn.ReLU())
+    network.n_outputs = MLP_WIDTH
+    return network
 
-    hparams = hparams_registry.default_hparams(name, "RotatedMNIST") | {"batch_size": BATCH}
-    algorithm = getattr(algorithms, name)((1, 28, 28), 10, DOMAINS, hparams).to(DEVICE)
-    x, y = torch.rand(DOMAINS, BATCH, 1, 28, 28), torch.randint(10, (DOMAINS, BATCH))
+
+def updates(name: str, model: str, domains: int, batch: int) -> Work:
+    from domainbed import algorithms, hparams_registry, networks
+
+    if model == "mlp":
+        networks.MNIST_CNN = mlp
+    hparams = hparams_registry.default_hparams(name, "RotatedMNIST") | {"batch_size": batch}
+    algorithm = getattr(algorithms, name)((1, 28, 28), 10, domains, hparams).to(DEVICE)
+    x, y = torch.rand(domains, batch, 1, 28, 28), torch.randint(10, (domains, batch))
     batches = list(zip(x.to(DEVICE), y.to(DEVICE), strict=True))
     return lambda: [algorithm.update(batches), algorithm.update(batches)]
 
@@ -38,4 +49,4 @@ if __name__ == "__main__":
     _, DEVICE, DATA_DIR, checkout = sys.argv
     sys.path.append(checkout)
     use_local_weights()
-    serve(lambda name: resnet(name) if name.islower() else updates(name))
+    serve(updates=updates, resnet=resnet)

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from benchmarks.bench import Bench, Timing, grew, random_resnet
+from benchmarks.bench import Bench, Timing, grew, resnet_weights
 from PIL import Image
 
 from dabench.config.registry import Registry
@@ -75,7 +75,7 @@ def families(bench: Bench) -> None:
     """First runs, which fill their caches. The digits grow from the embedded 5,000 to all."""
     rotated = dict(zip(SIZES, ["rotated_mnist_mini", "rotated_mnist"], strict=True))
     blended = dict(zip(SIZES, ["blended_digits_mini", "mnist_to_mnist_m"], strict=True))
-    frozen = ["model=resnet50", "model.frozen=true", "dataset.size=32"]
+    frozen = ["model=resnet50", "model.frozen=true", f"model.weights={resnet_weights(bench)}"]
     keys: dict[str, Callable[[int], list[str]]] = {
         "a toy": toy_keys,
         "vectors": lambda size: vector_keys(bench, size),
@@ -86,10 +86,8 @@ def families(bench: Bench) -> None:
         "WILDS' layout, pictures": lambda size: wilds_keys(bench, "camelyon17", size),
         "WILDS' layout, text": lambda size: wilds_keys(bench, "civilcomments", size),
     }
-    with random_resnet(bench) as weights:
-        frozen.append(f"model.weights={weights}")
-        for name, keys_for in keys.items():
-            both(f"`train` on {name}", lambda size, own=keys_for: train(bench, *own(size)))
+    for name, keys_for in keys.items():
+        both(f"`train` on {name}", lambda size, own=keys_for: train(bench, *own(size)))
 
 
 def inspection(bench: Bench) -> None:
@@ -133,9 +131,9 @@ def adaptation(bench: Bench) -> None:
         own = ",".join(name for name in methods if methods[name] == setting)
         keys = [*folder_keys(bench, size), *SHORT, f"setting={setting}", "target=night"]
         keys += [f"algorithms=[{own}]", f"selections=[{rules}]", "trials=1", "workers=1"]
-        *where, output = bench.where()
-        bench.ours("sweep", "demo_adaptation", *keys, *where, output)
-        for run in archive.load([Path(output.partition("=")[2])], registry).runs:
+        output = bench.folder()
+        bench.ours("sweep", "demo_adaptation", *keys, *bench.where(output))
+        for run in archive.load([output], registry).runs:
             seconds[run.job.recipe.names["algorithm"]].append(run.seconds)
     for name, (small, large) in seconds.items():
         grew(f"Adaptation with `{name}`", small, large)

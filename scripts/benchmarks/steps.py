@@ -1,5 +1,6 @@
 """Single updates and evaluation passes, timed inside a warm process for each side."""
 
+import json
 import statistics
 import sys
 from pathlib import Path
@@ -18,11 +19,11 @@ def side(bench: Bench, checkout: Path | None = None) -> Popen[str]:
     return Popen(command, stdin=PIPE, stdout=PIPE, text=True)
 
 
-def in_turns(sides: list[Popen[str]], work: str, rounds: int, each: int) -> list[float]:
+def in_turns(sides: list[Popen[str]], work: list[object], rounds: int, each: int) -> list[float]:
     """Median milliseconds, after a round to warm up. Turns cancel a machine's drifting speed."""
 
     def once(process: Popen[str]) -> float:
-        print(work, file=process.stdin, flush=True)
+        print(json.dumps(work), file=process.stdin, flush=True)
         return 1000 * float(process.stdout.readline()) / each
 
     times = [[once(process) for process in sides] for _ in range(1 + rounds)]
@@ -30,14 +31,24 @@ def in_turns(sides: list[Popen[str]], work: str, rounds: int, each: int) -> list
 
 
 def updates(bench: Bench) -> None:
-    """Two at a time, since DANN's players take turns."""
-    with side(bench) as ours:
-        with side(bench, bench.domainbed) as theirs:
-            for name in (name for name in NAMES if name != "MLDG"):
-                compare(f"One update, {name}", *in_turns([theirs, ours], name, 5, 2), "ms")
-        if bench.domainbed_2020:  # Today's MLDG skips most of its work.
-            with side(bench, bench.domainbed_2020) as theirs:
-                compare("One update, MLDG", *in_turns([theirs, ours], "MLDG", 5, 2), "ms")
+    _updates(bench, NAMES, "mnist_cnn", 3, 32)
+
+
+def small_updates(bench: Bench) -> None:
+    """Under a small model, a method's own arithmetic shows. ARM has another context network."""
+    for domains, batch in ((2, 8), (5, 256)):
+        _updates(bench, [name for name in NAMES if name != "ARM"], "mlp", domains, batch)
+
+
+def _updates(bench: Bench, names: list[str], model: str, domains: int, batch: int) -> None:
+    """Two at a time, since DANN's players take turns. Today's MLDG skips most of its work."""
+    peers = [(bench.domainbed, [name for name in names if name != "MLDG"])]
+    peers += [(bench.domainbed_2020, ["MLDG"])] if bench.domainbed_2020 else []
+    for checkout, own in peers:
+        with side(bench, checkout) as theirs, side(bench) as ours:
+            for name in own:
+                times = in_turns([theirs, ours], ["updates", name, model, domains, batch], 11, 2)
+                compare(f"One update, {model}, {domains} × {batch}, {name}", *times, "ms")
 
 
 def resnet(bench: Bench) -> None:
@@ -48,4 +59,5 @@ def resnet(bench: Bench) -> None:
     }
     with random_resnet(bench), side(bench) as ours, side(bench, bench.domainbed) as theirs:
         for label, (work, each) in works.items():
-            compare(f"PACS, ResNet-50, {label}", *in_turns([theirs, ours], work, 5, each), "ms")
+            times = in_turns([theirs, ours], ["resnet", work], 7, each)
+            compare(f"PACS, ResNet-50, {label}", *times, "ms")

@@ -1,22 +1,30 @@
 """The work that both sides time, and how each answers the benchmark."""
 
+import json
 import sys
 import time
 from collections.abc import Callable
 from functools import lru_cache
 
-DOMAINS, BATCH, PHOTO_BATCH, PICTURES = 3, 32, 8, 64
-
+DOMAINS, PHOTO_BATCH, PICTURES = 3, 8, 64
+MLP_WIDTH = 256
+TURN_SECONDS = 0.25
 
 Work = Callable[[], object]
 
 
-def serve(prepare: Callable[[str], Work]) -> None:
-    """Times the work that each line of input names. The work must wait for its device."""
+def serve(**kinds: Callable[..., Work]) -> None:
+    """Each line of input is a kind of work and its arguments. The work must wait for its device."""
+
+    @lru_cache(1)
+    def prepare(line: str) -> Work:
+        kind, *arguments = json.loads(line)
+        return kinds[kind](*arguments)
+
     answers, sys.stdout = sys.stdout, sys.stderr
-    prepare = lru_cache(1)(prepare)
-    for line in sys.stdin:
-        work = prepare(line.strip())
-        start = time.perf_counter()
-        work()
-        print(time.perf_counter() - start, file=answers, flush=True)
+    for work in map(prepare, sys.stdin):
+        start, calls = time.perf_counter(), 0
+        while (seconds := time.perf_counter() - start) < TURN_SECONDS:
+            work()
+            calls += 1
+        print(seconds / calls, file=answers, flush=True)
