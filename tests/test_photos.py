@@ -317,3 +317,18 @@ def test_office_caltech_surf(shared, tmp_path):
     shutil.copytree(shared / "data/office_caltech_surf", tmp_path / "surf")
     job = job_for(dataset="features", dataset__path="surf", target="amazon", steps=200)
     assert training(job).run()["curves"]["test/amazon"][-1] > 0.4
+
+
+@pytest.mark.parametrize("threshold", [0, float("inf")], ids=["threads", "no threads"])
+@pytest.mark.parametrize("size", [0, 1, 16, 17, 80, 81, 200])
+def test_each_file_is_read_once_and_in_order(size, threshold, monkeypatch):
+    def read(number):
+        if number % 7 == 3:
+            raise UserError(str(number))
+        return number
+
+    monkeypatch.setattr(pictures, "WORTH_A_THREAD", threshold)
+    failures = []
+    found = list(pictures.read_each(read, range(size), "reading", failures))
+    assert found == [number for number in range(size) if number % 7 != 3]
+    assert failures == list(map(str, range(3, size, 7)))

@@ -1,9 +1,11 @@
 """Decoding pictures as people have them."""
 
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +17,8 @@ from dabench.progress import bar
 MAX_PIXELS = 80_000_000
 # Whatever a file is called, it never reaches a decoder that runs other programs.
 FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP")
-CHUNK = 64
+CHUNK, PROBE = 64, 16
+WORTH_A_THREAD = 3e-4  # Seconds for a file; tiny pictures take three times as long in threads.
 T = TypeVar("T")
 
 # The published protocol trains on truncated files that still decode.
@@ -57,7 +60,7 @@ def resized(picture: Image.Image, size: int) -> np.ndarray:
 def read_each(
     read: Callable[[Any], T], paths: Sequence[Any], what: str, failures: list[str]
 ) -> Iterator[T]:
-    """In order and in threads. A file that fails is noted, so that all can be named at once."""
+    """In order. A file that fails is noted, so that all can be named at once."""
 
     def attempt(path: Any) -> T | UserError:
         try:
@@ -65,14 +68,27 @@ def read_each(
         except UserError as error:
             return error
 
-    with ThreadPoolExecutor() as threads, bar(what, len(paths)) as advance:
-        for start in range(0, len(paths), CHUNK):
-            for result in threads.map(attempt, paths[start : start + CHUNK]):
-                advance(1)
-                if isinstance(result, UserError):
-                    failures.append(str(result))
-                else:
-                    yield result
+    with bar(what, len(paths)) as advance:
+        for result in _mapped(attempt, paths):
+            advance(1)
+            if isinstance(result, UserError):
+                failures.append(str(result))
+            else:
+                yield result
+
+
+def _mapped(read: Callable[[Any], T], paths: Sequence[Any]) -> Iterator[T]:
+    """In threads, unless the first few files are so quick that threads would only contend."""
+    seconds = []
+    for path in paths[:PROBE]:
+        start = time.perf_counter()
+        result = read(path)
+        seconds.append(time.perf_counter() - start)
+        yield result
+    with ThreadPoolExecutor() as threads:
+        for first in range(PROBE, len(paths), CHUNK):
+            apply = threads.map if median(seconds) > WORTH_A_THREAD else map
+            yield from apply(read, paths[first : first + CHUNK])
 
 
 def unreadable(paths: Sequence[Any], read: Callable[[Any], object] = decode) -> list[str]:
