@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import time
+import weakref
 from collections import Counter
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from support import (
 
 from dabench.errors import UserError
 from dabench.sweep import resources, worker
+from dabench.training import run as training_run
 
 SPY = """
 import os, pathlib, random, time
@@ -361,3 +363,17 @@ def test_the_guides_example_reaches_a_table():
     assert done.returncode == 0, done.stderr
     assert float(cells(done.stdout)["worst_domain", "WorstRisk", "Avg"]["mean"]) > 70
     assert dabench("report", "outputs").stdout == done.stdout
+
+
+def test_a_worker_lets_go_of_each_run_before_the_next(monkeypatch):
+    built, alive, assemble = weakref.WeakSet(), [], training_run.assemble
+
+    def watched(*arguments):
+        alive.append(len(built))
+        data, algorithm = assemble(*arguments)
+        built.add(algorithm)
+        return data, algorithm
+
+    monkeypatch.setattr(training_run, "assemble", watched)
+    runs = run_here(steps=2)
+    assert alive == [0] * runs != [0]

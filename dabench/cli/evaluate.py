@@ -8,6 +8,7 @@ from typing import Any
 
 import orjson
 
+from dabench import collector
 from dabench.cli import arguments
 from dabench.config import keys
 from dabench.errors import UserError, count, note
@@ -27,7 +28,8 @@ KEYS = {
 
 
 def reload(folder: str, given: dict[str, Any], untrained: bool = False) -> Any:
-    from dabench.inspection.trained import Trained, find_run
+    with collector.importing():
+        from dabench.inspection.trained import Trained, find_run
 
     run = find_run(Path(folder).expanduser())
     registry = arguments.registry_for(given, run.paths.get("plugins", []))

@@ -10,6 +10,7 @@ distance RUN_DIR         source error and proxy A-distance, before and after
 from pathlib import Path
 from typing import Any
 
+from dabench import collector
 from dabench.cli import arguments
 from dabench.cli.evaluate import RELOADING, reload
 from dabench.config import keys, overrides
@@ -51,8 +52,9 @@ def _gallery(given: dict[str, Any]) -> Any:
     own = {key: value for key, value in given.items() if key.startswith("dataset")}
     recipe = resolve(registry, own | {"algorithm": "erm"})
 
-    from dabench.inspection import figures
-    from dabench.training.inputs import build_dataset
+    with collector.importing():
+        from dabench.inspection import figures
+        from dabench.training.inputs import build_dataset
 
     dataset = build_dataset(recipe, Options.of(registry, given, "train"))
     return figures.gallery(dataset, recipe.domains, recipe.dataset)
@@ -61,10 +63,11 @@ def _gallery(given: dict[str, Any]) -> Any:
 def _of_run(kind: str, folder: str, given: dict[str, Any]) -> Any:
     after = reload(folder, given)
 
-    from dabench.data.tasks import Classification
-    from dabench.inspection import features, figures
-    from dabench.report.formats import terminal
-    from dabench.report.table import Table
+    with collector.importing():
+        from dabench.data.tasks import Classification
+        from dabench.inspection import features, figures
+        from dabench.report.formats import terminal
+        from dabench.report.table import Table
 
     if kind in ("boundary", "translations"):
         return getattr(figures, kind)(after)

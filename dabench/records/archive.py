@@ -1,14 +1,13 @@
 """Finds every run and plan below some folders."""
 
-import gc
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from dabench import collector
 from dabench.config.recipe import Job
 from dabench.config.registry import Registry
 from dabench.errors import UserError
@@ -47,17 +46,7 @@ def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
             yield from (Path(parent, name) for name in sorted(wanted.intersection(files)))
 
 
-@contextmanager
-def bulk_reading() -> Iterator[None]:
-    """Records hold no cycles, and the collector would scan them all again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@bulk_reading()
+@collector.paused()
 def load(folders: Iterable[Path], registry: Registry) -> Archive:
     archive, reader, logs = Archive(), Reader(), []
     for path in find(folders, (RECORD, PACKED, PLAN, domainbed.LOG)):

@@ -15,7 +15,7 @@ from typing import Any
 from dabench.config.options import Options
 from dabench.errors import UserError
 from dabench.records.folder import RunFolder
-from dabench.sweep.worker import Order, Outcome, carry_out, store_error
+from dabench.sweep.worker import Order, Outcome, carry_out, store_error, warm_up
 
 RETRY_SECONDS = 0.5
 
@@ -61,7 +61,7 @@ class Pool:
     def call(self, function: Callable[..., Any], *arguments: Any, threads: int | None) -> Any:
         """Run something in the first worker, while the others import their libraries."""
         for slot in self.slots[1:]:
-            slot.submit(_warm_up)
+            slot.submit(warm_up)
         options = replace(self.slots[0].options, threads=threads)
         try:
             return self.slots[0].submit(function, *arguments, options).result()
@@ -118,7 +118,3 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _warm_up() -> None:
-    import dabench.training.run  # noqa: F401

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dabench import collector
 from dabench.config.recipe import Job
-from dabench.records.archive import bulk_reading
 from dabench.records.folder import RunFolder
 from dabench.records.plan import Plan
 from dabench.records.run import Damaged, Reader, Run
@@ -30,7 +30,7 @@ class Survey:
         return [*self.thin, *self.running, *self.failed, *self.missing, *self.damaged]
 
 
-@bulk_reading()
+@collector.paused()
 def survey(plan: Plan, output_dir: Path, packed: Iterable[Run] = ()) -> Survey:
     """A `packed` run stands in for a record that the job's own folder lacks."""
     found, reader = Survey(), Reader()

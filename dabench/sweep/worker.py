@@ -1,14 +1,17 @@
 """What a worker process does with one order. Every launcher ends here."""
 
 import errno
+import gc
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from filelock import Timeout
 
+from dabench import collector
 from dabench.config.options import Options
 from dabench.config.recipe import Job, Recipe
 from dabench.errors import UserError
@@ -32,6 +35,16 @@ class Order:
 class Outcome:
     state: Literal["done", "diverged", "busy", "failed", "full"]
     message: str = ""
+
+
+@cache
+def warm_up() -> None:
+    with collector.importing():
+        import torch
+
+        import dabench.training.run  # noqa: F401
+
+        torch.optim.SGD([torch.zeros(1)])  # The first optimiser imports as much again as torch did.
 
 
 def carry_out(
@@ -63,8 +76,10 @@ def _holding_the_lock(
             measures |= run.measures
     folder.remove_scratch()
     try:
+        warm_up()
         from dabench.training.run import Training
 
+        gc.collect()  # Cycles hold the last run's networks, and the collector would come too late.
         rule = Rule.named(options.registry, order.keep) if order.keep else None
         return Outcome(Training(order.job, options, measures, rule, observer).run()["outcome"])
     except (Exception, SystemExit) as error:
@@ -104,6 +119,7 @@ def check(recipes: list[Recipe], jobs: list[Job], options: Options) -> dict[str,
 
     Returns the fingerprint of each recipe's data.
     """
+    warm_up()
     from dabench.config.resolve import entries_of
     from dabench.training import devices
     from dabench.training.inputs import RunData, source_of
