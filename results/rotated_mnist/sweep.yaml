@@ -7,4 +7,4 @@ model.width: 64
 steps: 1001
 eval_every: 200
 trials: 3
-draws: 1
+draws: 2
