@@ -22,7 +22,7 @@ test-cuda: .venv/installed-dev
 test-slurm: .venv/installed-dev
 	scripts/with_slurm.sh $(BIN)/pytest -m slurm
 
-benchmark: .venv/installed
+benchmark: .venv/installed-dev
 	$(BIN)/python scripts/benchmark.py $(DOMAINBED) $(ARGS)
 
 results: .venv/installed
@@ -38,7 +38,7 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-# The wilds package is only the tests' outside answer, and they need none of its requirements.
+# The tests' outside answer and the benchmark's peer import wilds, but none of its requirements.
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[dev,text]"
 	$(BIN)/pip install --quiet --no-deps wilds==2.0.0 pytz

@@ -1,36 +1,68 @@
 """Whole runs, each in a process of its own."""
 
 import json
+from typing import NamedTuple
 
 from benchmarks.bench import PUBLISHED, Bench, compare, random_resnet, state
 
 DIGITS = {"ColoredMNIST": ("-90%", 2), "RotatedMNIST": ("30", 2)}
+SWEEP = 10
+
+
+class Took(NamedTuple):
+    whole: float
+    in_steps: float
 
 
 def colored_mnist(bench: Bench) -> None:
-    for algorithm in ("ERM", "CORAL"):
-        one_run(bench, "ColoredMNIST", algorithm)
+    _digits(bench, "ColoredMNIST")
 
 
 def rotated_mnist(bench: Bench) -> None:
-    for algorithm in ("ERM", "CORAL"):
-        one_run(bench, "RotatedMNIST", algorithm)
+    _digits(bench, "RotatedMNIST")
 
 
-def one_run(bench: Bench, dataset: str, algorithm: str) -> None:
+def _digits(bench: Bench, dataset: str) -> None:
     target, index = DIGITS[dataset]
-    theirs, their_steps = their_run(bench, dataset, algorithm, index)
-    ours, remark = our_run(
-        bench, f"dataset={dataset}", f"algorithm={algorithm}", f"target={target}"
-    )
-    work = f"{dataset}, {algorithm}, {bench.steps} steps"
-    compare(work, theirs, ours, remark=f"in steps: {their_steps:.0f} s and {remark}")
+    for algorithm in ("ERM", "CORAL"):
+        theirs = their_run(bench, dataset, algorithm, index)
+        ours = our_run(bench, f"dataset={dataset}", f"algorithm={algorithm}", f"target={target}")
+        _compare(f"{dataset}, {algorithm}, {bench.steps} steps", theirs, ours)
 
 
-def their_run(
-    bench: Bench, dataset: str, algorithm: str, index: int, *extra: str
-) -> tuple[float, float]:
-    """The whole time, and the part of it that went on training steps."""
+def throughput(bench: Bench) -> None:
+    """Runs an hour on one GPU. DomainBed's launcher gives a GPU one run at a time."""
+    target, index = DIGITS["ColoredMNIST"]
+    theirs = their_run(bench, "ColoredMNIST", "ERM", index)
+    work = f"ColoredMNIST, ERM, {bench.steps} steps"
+    for graphs in ("cuda_graphs=false", "cuda_graphs=true"):
+        ours = our_run(bench, "dataset=colored_mnist", f"target={target}", graphs)
+        _compare(f"{work}, {graphs}", theirs, ours)
+    keys = ["datasets=colored_mnist", "algorithms=erm", "selections=training_domain", "draws=1"]
+    keys += [f"target={target}", f"trials={SWEEP}", "runs_per_gpu=2", "cuda_graphs=true"]
+    sweep = bench.ours("sweep", "leaderboard", *keys, f"steps={bench.steps}", *bench.where())
+    each = sweep.seconds / SWEEP
+    hourly = f"{3600 / theirs.whole:,.0f} and {3600 / each:,.0f} runs an hour"
+    compare(f"{work}, each of {SWEEP} runs, two at a time", theirs.whole, each, remark=hourly)
+
+
+def pacs(bench: Bench) -> None:
+    with random_resnet(bench) as weights:
+        keys = ["dataset=pacs", "target=A", f"model.weights={weights}"]
+        first = bench.ours("train", *keys, "steps=1", "keep_model=false", *bench.where())
+        state("PACS, a first run of one step, which fills the picture cache", first.seconds)
+        theirs = their_run(bench, "PACS", "ERM", 0, "--hparams", json.dumps(PUBLISHED))
+        for own in ("precision=float32", "precision=bf16", "precision=bf16 cuda_graphs=true"):
+            work = f"PACS, ResNet-50, ERM, {bench.steps} steps, float32 against {own}"
+            _compare(work, theirs, our_run(bench, *keys, *own.split()))
+
+
+def _compare(work: str, theirs: Took, ours: Took) -> None:
+    remark = f"in steps: {theirs.in_steps:.0f} s and {ours.in_steps:.0f} s"
+    compare(work, theirs.whole, ours.whole, remark=remark)
+
+
+def their_run(bench: Bench, dataset: str, algorithm: str, index: int, *extra: str) -> Took:
     folder = bench.folder()
     timing = bench.theirs(
         *("train", "--data_dir", bench.data_dir, "--output_dir", folder, "--skip_model_save"),
@@ -40,38 +72,12 @@ def their_run(
     records = [json.loads(line) for line in (folder / "results.jsonl").read_text().splitlines()]
     steps = [-1, *(record["step"] for record in records)]
     spans = zip(steps, steps[1:], records, strict=False)
-    return timing.seconds, sum((end - start) * record["step_time"] for start, end, record in spans)
+    in_steps = sum((end - start) * record["step_time"] for start, end, record in spans)
+    return Took(timing.seconds, in_steps)
 
 
-def our_run(bench: Bench, *keys: str) -> tuple[float, str]:
+def our_run(bench: Bench, *keys: str) -> Took:
     timing = bench.ours("train", *keys, f"steps={bench.steps}", "keep_model=false", *bench.where())
     record = json.loads((timing.run / "record.json").read_text())
     assert record["outcome"] == "done", "a run that diverged did less work"
-    seconds = record["seconds"]
-    return timing.seconds, f"{seconds['train']:.0f} s; we evaluate for {seconds['evaluate']:.0f} s"
-
-
-def throughput(bench: Bench) -> None:
-    """Runs an hour on one GPU. DomainBed's launcher gives a GPU one run at a time."""
-    theirs, their_steps = their_run(bench, "ColoredMNIST", "ERM", 2)
-    alone, remark = our_run(bench, "dataset=colored_mnist", "target=-90%", "cuda_graphs=true")
-    work = f"ColoredMNIST, ERM, {bench.steps} steps"
-    compare(
-        f"{work}, one process", theirs, alone, remark=f"in steps: {their_steps:.0f} s and {remark}"
-    )
-    keys = ["datasets=colored_mnist", "algorithms=erm", "selections=training_domain", "draws=1"]
-    keys += ["trials=3", "runs_per_gpu=2", "cuda_graphs=true", f"steps={bench.steps}"]
-    sweep = bench.ours("sweep", "leaderboard", *keys, *bench.where())
-    compare(f"{work}, each run of a sweep of 9", theirs, sweep.seconds / 9)
-
-
-def pacs(bench: Bench) -> None:
-    with random_resnet(bench) as weights:
-        keys = ["dataset=pacs", "target=A", f"model.weights={weights}"]
-        first = bench.ours("train", *keys, "steps=1", "keep_model=false", *bench.where())
-        state("PACS, a first run of one step, which fills the picture cache", first.seconds)
-        theirs, their_steps = their_run(bench, "PACS", "ERM", 0, "--hparams", json.dumps(PUBLISHED))
-        for precision in ("bf16", "float32"):
-            ours, remark = our_run(bench, *keys, f"precision={precision}")
-            work = f"PACS, ResNet-50, ERM, {bench.steps} steps, {precision} against float32"
-            compare(work, theirs, ours, remark=f"in steps: {their_steps:.0f} s and {remark}")
+    return Took(timing.seconds, record["seconds"]["train"])
