@@ -332,3 +332,20 @@ def test_each_file_is_read_once_and_in_order(size, threshold, monkeypatch):
     found = list(pictures.read_each(read, range(size), "reading", failures))
     assert found == [number for number in range(size) if number % 7 != 3]
     assert failures == list(map(str, range(3, size, 7)))
+
+
+@pytest.mark.parametrize("cache_gb", [0, 1], ids=["files", "cache"])
+def test_reading_ahead_as_on_a_gpu_changes_nothing(tmp_path, cache_gb):
+    root = picture_tree(tmp_path / "own", "ab", each=30)
+    keys = {"dataset__path": str(root), "dataset__size": 16, "model": "small_cnn", "batch_size": 4}
+    job = job_for(dataset="folder", steps=140, eval_every=60, **keys)
+
+    def outcome(ahead):
+        run = training(job, ("source_val", "test"), cache_gb=cache_gb)
+        run.data.ahead, run.loop.evaluator._batch = ahead, 5
+        run.run()
+        with run.loop.evaluator.reading():
+            outputs = run.loop.evaluator.target(run.loop.algorithm, "test")
+        return run.loop.algorithm.state_dict() | {"outputs": outputs}
+
+    assert same(outcome(inputs.AHEAD), outcome(0))

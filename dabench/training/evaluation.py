@@ -87,14 +87,14 @@ class Evaluator:
         return self._memo[function, split]
 
     def _batches(self, split: Split, order: np.ndarray, positions: Tensor) -> Iterator[Tensor]:
-        device = self._data.device
-        if not split.streams or device.type == "cpu":
+        device, ahead = self._data.device, self._data.ahead
+        if not split.streams or not ahead:
             yield from map(split.inputs, positions.split(self._batch))
             return
-        with ThreadPoolExecutor(4) as reader:
+        with ThreadPoolExecutor(ahead) as reader:
             reads: list[Any] = []
             for start in range(0, len(order), self._batch):
                 reads.append(reader.submit(split.read, order[start : start + self._batch]))
-                if len(reads) > 4:
+                if len(reads) > ahead:
                     yield reads.pop(0).result().to(device)
             yield from (read.result().to(device) for read in reads)

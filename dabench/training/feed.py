@@ -11,7 +11,6 @@ from dabench.data.batch import Batch, Labelled, Unlabelled
 from dabench.training.inputs import RunData
 
 BLOCK = 128
-AHEAD = 4
 
 
 class Feed:
@@ -39,7 +38,7 @@ class Feed:
             self.device_groups = torch.from_numpy(self.groups).to(data.device)
         self.streams = any(split.streams for split in self.splits)
         self._block = lru_cache(2)(self._draw_block)
-        self._reader = ThreadPoolExecutor(AHEAD)
+        self._reader = ThreadPoolExecutor(data.ahead or 1)
         self._reads: dict[int, Future[Tensor]] = {}
 
     def draw(self, step: int) -> list[Tensor]:
@@ -47,8 +46,7 @@ class Feed:
         positions = self._block(step // BLOCK)[1][step % BLOCK]
         if not self.streams:
             return [positions]
-        # On a CPU, reading ahead would only take cores from the step itself.
-        for later in range(step, step + (1 if self.data.device.type == "cpu" else AHEAD)):
+        for later in range(step, step + 1 + self.data.ahead):
             if later not in self._reads:
                 wanted = self._block(later // BLOCK)[0][later % BLOCK]
                 self._reads[later] = self._reader.submit(self._read, wanted)

@@ -21,6 +21,9 @@ from dabench.files import digest, fingerprint
 from dabench.training.building import construct
 from dabench.training.frozen import FrozenFeatures, shaping_values
 
+AHEAD = 4
+"""How many batches are read from disk while a GPU works on the one before them."""
+
 
 @dataclass(eq=False)
 class Loaded:
@@ -144,6 +147,8 @@ class RunData:
 
     def __init__(self, job: Job, options: Options, device: torch.device) -> None:
         self.job, self.device = job, device
+        # On a CPU, reading ahead would only take cores from the work itself.
+        self.ahead = 0 if device.type == "cpu" else AHEAD
         self.source = source_of(job.recipe, options, device)
         self.dataset = self.source.dataset
         entries = entries_of(options.registry, job.recipe)
