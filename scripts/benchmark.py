@@ -40,6 +40,7 @@ def main() -> None:
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--data-dir", type=Path, default=data_dir())
     parser.add_argument("--steps", type=int, help="of a whole run: 301 on a CPU, 5001 on a GPU")
+    parser.add_argument("--algorithms", nargs="+", default=["ERM", "CORAL"], help="on the digits")
     parser.add_argument("--domainbed-2020", type=Path, help="a checkout at 7df6f06, for MLDG")
     given = parser.parse_args()
     on_gpu = given.device == "cuda"
@@ -49,7 +50,8 @@ def main() -> None:
         os.environ["DABENCH_CACHE"] = f"{scratch}/cache"  # Generated data must not fill the user's.
         length = given.steps or (5001 if on_gpu else 301)
         checkouts = given.domainbed, given.domainbed_2020
-        bench = Bench(*checkouts, given.data_dir, given.device, length, Path(scratch))
+        work = length, tuple(given.algorithms)
+        bench = Bench(*checkouts, given.data_dir, given.device, *work, Path(scratch))
         for name in given.parts or usual:
             PARTS[name](bench)
 

@@ -35,6 +35,7 @@ class Bench:
     data_dir: Path
     device: str
     steps: int
+    algorithms: tuple[str, ...]
     scratch: Path
 
     def folder(self) -> Path:

@@ -24,7 +24,7 @@ def rotated_mnist(bench: Bench) -> None:
 
 def _digits(bench: Bench, dataset: str) -> None:
     target, index = DIGITS[dataset]
-    for algorithm in ("ERM", "CORAL"):
+    for algorithm in bench.algorithms:
         theirs = their_run(bench, dataset, algorithm, index)
         ours = our_run(bench, f"dataset={dataset}", f"algorithm={algorithm}", f"target={target}")
         _compare(f"{dataset}, {algorithm}, {bench.steps} steps", theirs, ours)
