@@ -4,14 +4,13 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-PEER = Path(__file__).with_name("peer.py")
+PEER, MEASURE = map(Path(__file__).with_name, ("peer.py", "measure.py"))
 # What gives the current DomainBed its published network.
 PUBLISHED = {"resnet50_augmix": False, "freeze_bn": True}
 
@@ -54,18 +53,17 @@ class Bench:
     def time(self, *command: object, may_fail: bool = False) -> Timing:
         """A whole process, from its start to its exit."""
         hidden = {"CUDA_VISIBLE_DEVICES": ""} if self.device == "cpu" else {}
-        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                list(map(str, command)), stdout=output, stderr=errors, env=os.environ | hidden
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-            output.seek(0)
-            errors.seek(0)
-            if status and not may_fail:
-                sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read()[-3000:]}")
-            return Timing(seconds, usage.ru_maxrss / 2**20, output.read())
+        words = list(map(str, command))
+        done = subprocess.run(
+            [sys.executable, MEASURE, *words],
+            capture_output=True,
+            text=True,
+            env=os.environ | hidden,
+        )
+        if done.returncode and not may_fail:
+            sys.exit(f"{' '.join(words)} failed:\n{done.stderr[-3000:]}")
+        output, _, figures = done.stdout.rpartition("\n")
+        return Timing(*map(float, figures.split()), output)
 
 
 def compare(work: str, theirs: float, ours: float, unit: str = "s", remark: str = "") -> None:
