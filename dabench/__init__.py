@@ -1,3 +1,3 @@
 """A benchmark harness for domain generalization and domain adaptation."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
