@@ -13,6 +13,9 @@ from dabench.algorithms import optimiser
 from dabench.algorithms.annealed import Annealed
 from dabench.algorithms.groupdro import GroupDRO
 from dabench.config.options import Options
+from dabench.config.registry import Registry
+from dabench.config.resolve import resolve
+from dabench.errors import UserError
 from dabench.training import graphs
 
 
@@ -93,6 +96,16 @@ def test_augmented_photos_through_a_backbone(tmp_path, freeze_bn, replays_alike)
 def test_text_models_opt_out(dataset, asked, expected):
     options = Options.of(REGISTRY, {"cuda_graphs": asked}, "")
     assert graphs.wanted(job_for(dataset=dataset).recipe, options) == expected
+
+
+@pytest.mark.parametrize("typed", ["flase", '"false"', ""])
+def test_an_unclear_opt_out_is_refused(tmp_path, typed):
+    (tmp_path / "algorithm").mkdir()
+    (tmp_path / "algorithm/mine.yaml").write_text(f"defaults: [erm]\ncuda_graphs: {typed}\n")
+    registry = Registry.with_plugins([tmp_path])
+    recipe = resolve(registry, {"dataset": "two_moons", "algorithm": "mine"})
+    with pytest.raises(UserError, match=r"cuda_graphs in algorithm/mine\.yaml"):
+        graphs.wanted(recipe, Options.of(registry, {"cuda_graphs": True}, ""))
 
 
 def test_a_weight_that_changes_within_a_phase_would_be_noticed(replays_alike, monkeypatch):

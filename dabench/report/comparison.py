@@ -143,6 +143,5 @@ def _loss(best: DatasetResults, other: DatasetResults | None, row: str) -> str:
     if not own or not trials:
         return ABSENT
     lost = _sign(best) * np.mean([top.scores[trial] - own.scores[trial] for trial in trials])
-    return figure(float(lost), leaderboard.decimals(best)) + leaderboard.signs(
-        top.marks | own.marks
-    )
+    marks = leaderboard.signs(top.marks | own.marks)
+    return figure(float(lost), leaderboard.decimals(best)) + marks

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from dabench.algorithms.base import Stats
+from dabench.config import keys
 from dabench.config.options import Options
 from dabench.config.recipe import Recipe
 from dabench.config.resolve import entries_of
@@ -16,8 +17,11 @@ WARM_UP = 2
 
 def wanted(recipe: Recipe, options: Options) -> bool:
     """An entry that a graph would break opts out, so one sweep can hold both kinds."""
-    entries = entries_of(options.registry, recipe).values()
-    return options.cuda_graphs and all(entry.get("cuda_graphs", True) for entry in entries)
+    check = keys.EXECUTION["cuda_graphs"].check
+    return options.cuda_graphs and all(
+        check(f"cuda_graphs in {entry.kind}/{entry.name}.yaml", entry.get("cuda_graphs", True))
+        for entry in entries_of(options.registry, recipe).values()
+    )
 
 
 class Graphed:
