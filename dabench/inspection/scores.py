@@ -8,7 +8,7 @@ import numpy as np
 
 from dabench.data.tasks import Classification
 from dabench.inspection.trained import Trained
-from dabench.report.table import Table
+from dabench.report.table import Table, figure
 
 MOST_CLASSES_SHOWN = 65
 
@@ -60,7 +60,7 @@ class Scored:
             return []
         rows = [
             [own["class"], f"{own['examples']:,}"]
-            + ["-" if own[key] is None else f"{own[key]:.1f}" for key in ("recall", "precision")]
+            + [figure(own[key]) for key in ("recall", "precision")]
             for own in self.by_class()
         ]
         tables = [Table("By class", ["Class", "Examples", "Recall", "Precision"], rows)]

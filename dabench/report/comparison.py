@@ -105,7 +105,7 @@ def mean_ranks(results: Results) -> dict[tuple[str, str], float]:
 
 def _rank(ranks: dict[tuple[str, str], float], datasets: list[DatasetResults], label: str) -> str:
     own = [ranks.get((dataset.label, label), np.nan) for dataset in datasets]
-    return ABSENT if np.isnan(own).any() else f"{np.mean(own):.1f}"
+    return ABSENT if np.isnan(own).any() else figure(float(np.mean(own)))
 
 
 def losses_to_oracle(sections: list[Results]) -> list[Table]:
