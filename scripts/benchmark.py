@@ -48,10 +48,15 @@ def main() -> None:
     print("| Work | Baseline | dabench | Ratio | Remarks |\n|---|--:|--:|--:|---|", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DABENCH_CACHE"] = f"{scratch}/cache"  # Generated data must not fill the user's.
-        length = given.steps or (5001 if on_gpu else 301)
-        checkouts = given.domainbed, given.domainbed_2020
-        work = length, tuple(given.algorithms)
-        bench = Bench(*checkouts, given.data_dir, given.device, *work, Path(scratch))
+        bench = Bench(
+            domainbed=given.domainbed,
+            domainbed_2020=given.domainbed_2020,
+            data_dir=given.data_dir,
+            device=given.device,
+            steps=given.steps or (5001 if on_gpu else 301),
+            algorithms=tuple(given.algorithms),
+            scratch=Path(scratch),
+        )
         for name in given.parts or usual:
             PARTS[name](bench)
 
