@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-import wilds_fixtures
+from helpers import wilds as wilds_fixtures
 from support import cells, job_for, run_here, training
 
 from dabench.training.feed import Feed

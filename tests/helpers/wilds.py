@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 import pandas as pd
-from support import picture
+from helpers.layouts import picture
 
 from dabench.data.store.wilds import COUNTRY_BLOCKS, IDENTITIES
 

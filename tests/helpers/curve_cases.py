@@ -1,0 +1,95 @@
+"""The short runs whose curves are stored in data/curves.json, and the data that they read."""
+
+import numpy as np
+from PIL import Image
+
+from helpers import layouts, wilds
+
+WILDS = ("iwildcam", "camelyon17", "rxrx1", "fmow", "civilcomments", "amazon", "poverty")
+PAIRS = ("mnist_to_mnist_m", "mnist_to_mnist_m_built", "mnist_to_usps", "usps_to_mnist")
+PAIRS += ("svhn_to_mnist", "syn_numbers_to_svhn", "syn_signs_to_gtsrb")
+SHORT_SCHEDULES = {
+    **{name: "algorithm.anneal_steps=3" for name in ("irm", "vrex", "fishr")},
+    "cyclegan": "algorithm.blocks=1 algorithm.width=4",
+}
+# Plain SGD keeps one machine's rounding from growing into another's curve.
+BRIEF = "steps=5 eval_every=2 batch_size=4 optimizer=sgd lr=0.01"
+PHOTOS = f"dataset=folder dataset.path=DATA/photos dataset.size=32 {BRIEF}"
+BACKBONE = f"{PHOTOS} model=timm model.name=resnet10t model.weights=DATA/random.safetensors lr=1e-4"
+
+
+def cases(forms):
+    """Each case's keys. `forms` pairs every algorithm with each setting that it serves."""
+    found = [
+        f"dataset=blobs algorithm={name} setting={setting} model.dropout=0.1 "
+        + SHORT_SCHEDULES.get(name, "")
+        for name, setting in forms
+    ]
+    found += [
+        f"dataset=blobs {keys}"
+        for keys in (
+            *("algorithm=dann draw=1", "algorithm=erm trial=1 draw=2 sources=[a,c] target=b"),
+            *("algorithm=swad algorithm.base=coral", "algorithm=arm algorithm.dense=false"),
+            *("optimizer=adamw weight_decay=0.1 schedule=cosine warmup=0.3", "model=linear"),
+            *("optimizer=nesterov schedule=linear clip=0.1", "optimizer=sgd lr_decay=0.1"),
+            *("model=small_cnn algorithm=mldg", "label_shift=3"),
+            *(
+                f"setting=adaptation {keys}"
+                for keys in (
+                    "algorithm=dann algorithm.encoder_loss=confusion",
+                    "algorithm=mmd algorithm.kernel=linear transductive=true",
+                    "algorithm=importance_weighting algorithm.mode=resample",
+                    "algorithm=prior_correction algorithm.method=bbse",
+                    f"algorithm=cyclegan {SHORT_SCHEDULES['cyclegan']} algorithm.semantic=true "
+                    "algorithm.translate=target algorithm.identity_weight=1",
+                )
+            ),
+            "setting=semi_supervised algorithm=source_and_target transductive=true shots=2",
+        )
+    ]
+    found += [
+        f"dataset={toy} dataset.shift={shift} dataset.examples=200 algorithm=coral {BRIEF}"
+        for toy in ("two_moons", "selection_bias")
+        for shift in ("covariate", "prior", "concept")
+    ]
+    found += [
+        f"dataset={keys} {BRIEF}"
+        for keys in (
+            *("colored_mnist_mini", "rotated_mnist_mini", "blended_digits_mini algorithm=mcc"),
+            *("colored_mnist", "rotated_mnist", "mnist_to_usps algorithm=adda"),
+            *(f"{pair} algorithm=dann" for pair in PAIRS),
+            "features dataset.path=DATA/vectors",
+            "features dataset.path=DATA/vectors dataset.unit_length=true",
+        )
+    ]
+    found += [f"{PHOTOS} model=small_cnn dataset.augment={how}" for how in ("published", "none")]
+    found += [
+        f"{BACKBONE} {keys}"
+        for keys in (
+            *("model.dropout=0.1", "model.frozen=true", "algorithm=miro"),
+            *("setting=adaptation algorithm=dann", "setting=adaptation algorithm=adda"),
+        )
+    ]
+    for name in WILDS:
+        is_text = name in ("civilcomments", "amazon")
+        model = "model.name=DATA/encoder" if is_text else "model=small_cnn dataset.size=16"
+        algorithm = "groupdro" if name in ("iwildcam", "amazon") else "erm"
+        found.append(f"dataset={name} algorithm={algorithm} {model} {BRIEF}")
+    return [keys.strip() for keys in found]
+
+
+def write_data(root):
+    """Everything that the cases read."""
+    layouts.write_pairs(root)
+    layouts.write_vectors(root / "vectors")
+    layouts.write_random_weights(root / "random.safetensors")
+    for name in WILDS:
+        getattr(wilds, name)(root)
+    wilds.tiny_encoder(root / "encoder")
+    random = np.random.RandomState(0)
+    for domain, label, number in np.ndindex(3, 2, 10):
+        path = root / "photos" / "abc"[domain] / ("cat", "dog")[label] / f"{number}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pixels = random.randint(100, size=(24, 20, 3)) + np.roll((150, 0, 0), label)
+        Image.fromarray(pixels.astype(np.uint8)).save(path)
+    return root
