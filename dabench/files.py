@@ -85,7 +85,7 @@ def walk(folder: Path | str, above: frozenset[int] = frozenset()) -> Iterator[os
 
 
 def fingerprint(paths: Sequence[Path]) -> str:
-    """A hash of what some files, and the pictures in some folders, contain.
+    """A hash of what some files, and the images in some folders, contain.
 
     Where they lie and how they are compressed make no difference. The answer is remembered, so
     the contents are read again only after a name, a size or a modification time has changed.
@@ -115,5 +115,5 @@ def _members(paths: Sequence[Path]) -> Iterator[tuple[str, str]]:
         start = len(str(path))
         for entry in walk(path):
             if entry.name.lower().endswith(IMAGE_SUFFIXES):
-                # A picture's folder is its class, so moving one changes the data.
+                # An image's folder is its class, so moving one changes the data.
                 yield f"{position}{unicodedata.normalize('NFC', entry.path[start:])}", entry.path

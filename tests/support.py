@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from PIL import Image
 
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.recipe import Job
 from dabench.config.registry import Registry
 from dabench.config.resolve import resolve
-from dabench.sweep import file, orders, planning, worker
-from dabench.sweep.survey import survey
+from dabench.sweep import file, planning, worker
+from dabench.sweep.status import survey
 from dabench.training.run import Training
 
 ROOT = Path(__file__).parents[1]
@@ -40,7 +40,7 @@ def job_for(algorithm="erm", sources=None, target=None, trial=0, draw=0, **given
 
 
 def training(job, measures=("source_val",), keep=None, observer=None, **options):
-    options = Options.of(REGISTRY, {"output_dir": "out", "device": "cpu"} | options, "")
+    options = RuntimeConfig.of(REGISTRY, {"output_dir": "out", "device": "cpu"} | options, "")
     job.folder(options.output_dir).mkdir(parents=True, exist_ok=True)
     return Training(job, options, frozenset(measures), keep, observer)
 
@@ -73,11 +73,11 @@ def run_here(**given):
     """Runs what a sweep lacks with no worker processes. Returns how many runs that was."""
     sweep = sweep_of(**given)
     sweep.plan.save(sweep.options.output_dir)
-    todo = orders.orders_for(
+    todo = work.orders_for(
         sweep.plan, survey(sweep.plan, sweep.options.output_dir), sweep.options, None
     )
     for order in todo:
-        outcome = worker.carry_out(order, sweep.options)
+        outcome = worker.run_job(order, sweep.options)
         assert outcome.state in ("done", "diverged"), outcome.message
     return len(todo)
 
@@ -96,17 +96,17 @@ def cells(text):
     return {(row["selection"], row["algorithm"], row["target"]): row for row in rows}
 
 
-def picture(path, colour=(200, 30, 30), size=(16, 16), **options):
+def write_image(path, colour=(200, 30, 30), size=(16, 16), **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     noise = np.random.RandomState(len(str(path.name))).randint(20, size=(size[1], size[0], 3))
     Image.fromarray((noise + colour).astype(np.uint8)).save(path, **options)
     return path
 
 
-def picture_tree(root, domains, classes=("cat", "dog"), each=5):
+def write_image_tree(root, domains, classes=("cat", "dog"), each=5):
     """Each class has a colour of its own."""
     for domain in domains:
         for number, name in enumerate(classes):
             for index in range(each):
-                picture(root / domain / name / f"{index}.jpg", np.roll((200, 30, 30), number))
+                write_image(root / domain / name / f"{index}.jpg", np.roll((200, 30, 30), number))
     return root

@@ -1,4 +1,4 @@
-"""What the adaptation methods achieve where the truth is known, and the pictures of them."""
+"""What the adaptation methods achieve where the truth is known, and the images of them."""
 
 import csv
 import json
@@ -134,7 +134,7 @@ def test_the_proxy_a_distance_spans_its_range(cli, offset, low, high):
         ("gallery", "dataset=two_moons"),
     ],
 )
-def test_each_picture_is_drawn(cli, kind, keys):
+def test_each_image_is_drawn(cli, kind, keys):
     if kind != "gallery":
         cli("train", *keys.split(), "steps=5")
     cli("plot", kind, keys if kind == "gallery" else "outputs")

@@ -13,12 +13,13 @@ from scipy import optimize, stats
 from support import final_weights, job_for, training
 from torch.nn import functional as F
 
-from dabench.algorithms import adversary, chance, distances, prior_correction
-from dabench.algorithms.eqrm import kernel_quantile
-from dabench.algorithms.mcc import class_confusion
-from dabench.algorithms.swad import valley
+from dabench.algorithms.adaptation import prior_correction
+from dabench.algorithms.adaptation.mcc import class_confusion
+from dabench.algorithms.common import adversary, distances, random
+from dabench.algorithms.generalization.eqrm import kernel_quantile
+from dabench.algorithms.generalization.swad import valley
 from dabench.data.batch import Batch, Labelled, Unlabelled
-from dabench.training.signals import controlled_risk
+from dabench.selection.validators import controlled_risk
 
 close = torch.testing.assert_close
 
@@ -85,7 +86,7 @@ def test_cdanns_weights_ignore_how_classes_are_numbered():
 @given(st.integers(1, 7), st.integers(0, 99))
 def test_the_ring_is_one_cycle_through_all_domains(domains, seed):
     torch.manual_seed(seed)
-    following, visited = chance.ring(torch.arange(domains)).tolist(), [0]
+    following, visited = random.ring(torch.arange(domains)).tolist(), [0]
     for _ in range(domains - 1):
         visited.append(following[visited[-1]])
     assert sorted(visited) == list(range(domains))
@@ -188,7 +189,7 @@ def test_devs_control_variate():
 
 
 def test_fish_keeps_a_share_of_a_pass_over_the_domains(monkeypatch):
-    monkeypatch.setattr(chance, "permutation", lambda size, like: torch.tensor([2, 0, 1]))
+    monkeypatch.setattr(random, "permutation", lambda size, like: torch.tensor([2, 0, 1]))
     fish, data = algorithm("fish", algorithm__meta_lr=0.3), batch()
     inner, start = copy.deepcopy(fish), copy.deepcopy(fish)
     adam = torch.optim.Adam(inner.parameters(), lr=0.01)
@@ -227,8 +228,8 @@ def test_eqrms_quantile_and_its_gradient(risks, quantile):
     values = torch.tensor(risks, dtype=torch.float64, requires_grad=True)
     found = kernel_quantile(values, quantile)
     assert found.item() == pytest.approx(exact(risks), abs=1e-5)
-    slopes = optimize.approx_fprime(risks, exact, 1e-6)
-    assert torch.autograd.grad(found, values)[0].numpy() == pytest.approx(slopes, abs=1e-3)
+    grads = optimize.approx_fprime(risks, exact, 1e-6)
+    assert torch.autograd.grad(found, values)[0].numpy() == pytest.approx(grads, abs=1e-3)
 
 
 def test_miros_penalty_is_a_gaussian_likelihood():

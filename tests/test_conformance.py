@@ -7,8 +7,8 @@ import torch
 from support import REGISTRY, ROOT, job_for
 from torch import nn
 
-from dabench.algorithms import chance
-from dabench.algorithms.base import Setup
+from dabench.algorithms.base import AlgorithmSetup
+from dabench.algorithms.common import random
 from dabench.algorithms.optimiser import Settings
 from dabench.config.recipe import arguments
 from dabench.data.batch import Batch
@@ -53,7 +53,9 @@ def build(case):
     def featurizer():
         return Encoder(nn.Sequential(nn.Linear(6, 8), nn.Tanh()), torch.zeros(1, 6))
 
-    setup = Setup(Classification(3), (6,), case["domains"], 0, 6, 8, 1, settings, featurizer)
+    setup = AlgorithmSetup(
+        Classification(3), (6,), case["domains"], 0, 6, 8, 1, settings, featurizer
+    )
     algorithm = REGISTRY.load(REGISTRY.entry("algorithm", name)["_target_"])(setup, **own).double()
     weights = {}
     for key, values in ANSWERS["initial_weights"].items():
@@ -67,9 +69,9 @@ def build(case):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["algorithm"])
 def test_eight_updates_match(case, monkeypatch):
-    monkeypatch.setattr(chance, "beta", lambda alpha, size, like: like.new_full((size,), 0.3))
-    monkeypatch.setattr(chance, "uniform", lambda size, like: like.new_full((size,), 0.25))
-    monkeypatch.setattr(chance, "permutation", lambda size, like: torch.arange(size).flip(0))
+    monkeypatch.setattr(random, "beta", lambda alpha, size, like: like.new_full((size,), 0.3))
+    monkeypatch.setattr(random, "uniform", lambda size, like: like.new_full((size,), 0.25))
+    monkeypatch.setattr(random, "permutation", lambda size, like: torch.arange(size).flip(0))
     algorithm, domains = build(case), case["domains"]
     for step, expected in enumerate(case["probe_logits_after_each_step"]):
         x = tensor(ANSWERS["inputs"][step][:domains]).flatten(0, 1)

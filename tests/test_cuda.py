@@ -8,10 +8,10 @@ from support import (
     dabench,
     final_weights,
     job_for,
-    picture_tree,
     same,
     stable,
     training,
+    write_image_tree,
 )
 from test_registry import Stop, small
 
@@ -45,7 +45,7 @@ def test_a_gpu_computes_what_a_cpu_does(name):
 @pytest.mark.parametrize("model", ["small_cnn", "resnet18"])
 @pytest.mark.parametrize("precision", ["float32", "bf16"])
 def test_photos_train_and_repeat(tmp_path, model, precision):
-    root = picture_tree(tmp_path / "own", "abc", each=10)
+    root = write_image_tree(tmp_path / "own", "abc", each=10)
     given = {"model__pretrained": False, "model__freeze_bn": False} if model == "resnet18" else {}
     job = job_for(
         dataset="folder",

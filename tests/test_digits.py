@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from scipy.io import savemat
-from support import job_for, picture, training
+from support import job_for, training, write_image
 
+from dabench.acquisition import digits
 from dabench.data import splits
 from dabench.data.base import Domain
 from dabench.data.mnist import rotate
 from dabench.data.pairs import blend
-from dabench.data.store import digits
 from dabench.errors import UserError
 
 
@@ -139,14 +139,14 @@ def pairs(tmp_path):
         savemat(root / f"SVHN/{part}_32x32.mat", arrays)
         savemat(root / f"SynthDigits/synth_{part}_32x32.mat", arrays)
         for n in range(40):
-            picture(root / f"mnist_m/mnist_m_{part}/{n:08}.png", size=(32, 32))
+            write_image(root / f"mnist_m/mnist_m_{part}/{n:08}.png", size=(32, 32))
         (root / f"mnist_m/mnist_m_{part}_labels.txt").write_text(
             "".join(f"{n:08}.png {n % 10}\r\n" for n in range(40))
         )
     for n in range(43):
-        picture(root / f"synthetic_data/train/{n}.png", size=(40, 40))
-        picture(root / f"GTSRB/Final_Training/Images/{n:05}/00000_00000.ppm", size=(29 + n, 30))
-        picture(root / f"GTSRB/Final_Test/Images/{n:05}.ppm", size=(50, 48))
+        write_image(root / f"synthetic_data/train/{n}.png", size=(40, 40))
+        write_image(root / f"GTSRB/Final_Training/Images/{n:05}/00000_00000.ppm", size=(29 + n, 30))
+        write_image(root / f"GTSRB/Final_Test/Images/{n:05}.ppm", size=(50, 48))
     (root / "synthetic_data/train_labelling.txt").write_text(
         "".join(f"train/{n}.png {n} 0.4\n" for n in range(43))
     )
@@ -154,7 +154,7 @@ def pairs(tmp_path):
     (root / "GTSRB/GT-final_test.csv").write_text(
         "Filename;Width;Height;Roi.X1;Roi.Y1;Roi.X2;Roi.Y2;ClassId\n" + answers
     )
-    picture(root / "BSR/BSDS500/data/images/train/1.jpg", size=(321, 481))
+    write_image(root / "BSR/BSDS500/data/images/train/1.jpg", size=(321, 481))
     (root / "BSR/BSDS500").rename(root / "BSDS500")
     return root
 

@@ -14,19 +14,19 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
-from support import picture, picture_tree
+from support import write_image, write_image_tree
 from test_digits import write_mnist
 
+from dabench.acquisition import download, install
+from dabench.acquisition.base import collection
 from dabench.config.registry import Entry, Registry
-from dabench.data.store import download, install
-from dabench.data.store.base import collection
 from dabench.errors import UserError
 
 
 @pytest.fixture
 def server(tmp_path):
     """Serves the files in `served`, and goes wrong in the way that a path's first part names."""
-    picture_tree(tmp_path / "source/kfold", "ab", each=2)
+    write_image_tree(tmp_path / "source/kfold", "ab", each=2)
     shutil.make_archive("served/good", "zip", "source")
     asked = []
 
@@ -56,7 +56,7 @@ def server(tmp_path):
 def tiny(name="pacs", **changes):
     """A shipped collection with small counts, and with no source outside this machine."""
     found = collection(Registry(), name)
-    small = {"counts": {"a": 4, "b": 4}, "classes": 2, "sources": []}
+    small = {"counts": {"a": 4, "b": 4}, "classes": 2, "mirrors": []}
     return type(found)(Entry("data", name, found.entry.config | small | changes), Registry())
 
 
@@ -73,13 +73,13 @@ def tiny(name="pacs", **changes):
 def test_a_failed_download_gives_its_cause_and_leaves_nothing(server, path, extra, cause):
     bad = {"url": f"{server.url}/{path}"} | extra
     with pytest.raises(UserError, match=rf"(?s){cause}.*dabench data import pacs PATH"):
-        install.download(tiny(sources=[bad]), Path("data"))
+        install.download(tiny(mirrors=[bad]), Path("data"))
     assert not tiny().locate(Path("data"))
     good = {
         "url": f"{server.url}/good.zip",
         "sha256": hashlib.sha256(Path("served/good.zip").read_bytes()).hexdigest(),
     }
-    root = install.download(tiny(sources=[bad, good]), Path("data"))
+    root = install.download(tiny(mirrors=[bad, good]), Path("data"))
     assert len(list(root.rglob("*.jpg"))) == 8
 
 
@@ -87,7 +87,7 @@ def test_an_interruption_leaves_nothing_that_counts(server, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    found = tiny(sources=[{"url": f"{server.url}/good.zip"}])
+    found = tiny(mirrors=[{"url": f"{server.url}/good.zip"}])
     for place, name in ((download, "bar"), (type(found), "census")):
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(place, name, interrupt)
@@ -98,7 +98,7 @@ def test_an_interruption_leaves_nothing_that_counts(server, monkeypatch):
 
 
 def test_two_jobs_download_once(server):
-    found = tiny(sources=[{"url": f"{server.url}/good.zip"}])
+    found = tiny(mirrors=[{"url": f"{server.url}/good.zip"}])
     with ThreadPoolExecutor(2) as jobs:
         assert len(set(jobs.map(lambda _: install.download(found, Path("data")), range(2)))) == 1
     assert len(server.asked) == 1
@@ -116,7 +116,7 @@ def test_mnist_is_downloaded_when_absent_even_beside_a_read_only_folder(
         "mnist",
         counts={"train": 40, "test": 40},
         classes=10,
-        sources=[{"base": f"{server.url}/", "files": files}],
+        mirrors=[{"base": f"{server.url}/", "files": files}],
     )
     Path("data").mkdir(0o555)
     assert len(found.read(install.require(found, Path("data")))["test"][1]) == 40
@@ -124,7 +124,7 @@ def test_mnist_is_downloaded_when_absent_even_beside_a_read_only_folder(
 
 
 def test_a_hub_mirror_becomes_a_tree(server, monkeypatch):
-    image = picture(Path("x.jpg")).read_bytes()
+    image = write_image(Path("x.jpg")).read_bytes()
     rows = [
         {"image": {"bytes": image, "path": f"{n}.jpg"}, "domain": "ab"[n % 2], "label": n // 4}
         for n in range(8)
@@ -140,7 +140,7 @@ def test_a_hub_mirror_becomes_a_tree(server, monkeypatch):
     monkeypatch.setattr(
         "huggingface_hub.hf_hub_url", lambda filename, **_: f"{server.url}/{filename}"
     )
-    root = install.download(tiny(sources=[{"hub": "some/one"}]), Path("data"))
+    root = install.download(tiny(mirrors=[{"hub": "some/one"}]), Path("data"))
     assert sorted(path.name for path in (root / "b/dog").iterdir()) == ["5.jpg", "7.jpg"]
 
 
@@ -165,7 +165,7 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path, kind):
 
 
 def test_import_and_check_through_the_command(cli, capsys):
-    picture_tree(Path("mine/kfold"), ["art_painting", "cartoon", "photo", "sketch"], each=1)
+    write_image_tree(Path("mine/kfold"), ["art_painting", "cartoon", "photo", "sketch"], each=1)
     with pytest.raises(UserError, match="sketch has 2 examples, not 3,929"):
         cli("data", "import", "PACS", "mine", "data_dir=data")
     cli("data", "import", "PACS", "mine", "data_dir=data", "any_count=true")
@@ -188,7 +188,7 @@ def test_terra_incognita_is_built_from_its_annotations():
         for n, place in enumerate([38, 38, 43, 7])
     ]
     for image in images:
-        picture(Path("raw/eccv_18_all_images_sm", image["file_name"]))
+        write_image(Path("raw/eccv_18_all_images_sm", image["file_name"]))
     labels = [("i0", 1), ("i0", 2), ("i1", 3), ("i2", 1), ("i3", 1)]
     notes = {
         "images": images,
@@ -211,7 +211,7 @@ def test_terra_incognita_is_built_from_its_annotations():
 
 
 def test_domain_net_keeps_only_what_its_lists_name():
-    picture_tree(Path("raw"), "ab", each=3)
+    write_image_tree(Path("raw"), "ab", each=3)
     for domain in "ab":
         shutil.make_archive(f"given/{domain}", "zip", "raw", domain)
         for number, part in enumerate(("train", "test")):

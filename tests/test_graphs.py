@@ -4,15 +4,15 @@ from contextlib import nullcontext
 
 import pytest
 import torch
-from support import FORMS, REGISTRY, job_for, picture_tree, same, stable, training
+from support import FORMS, REGISTRY, job_for, same, stable, training, write_image_tree
 from test_registry import small
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from dabench.algorithms import optimiser
-from dabench.algorithms.annealed import Annealed
-from dabench.algorithms.groupdro import GroupDRO
-from dabench.config.options import Options
+from dabench.algorithms.common.annealed import Annealed
+from dabench.algorithms.generalization.groupdro import GroupDRO
+from dabench.config.options import RuntimeConfig
 from dabench.config.registry import Registry
 from dabench.config.resolve import resolve
 from dabench.errors import UserError
@@ -83,7 +83,7 @@ def test_every_algorithm(name, setting, replays_alike):
 
 @pytest.mark.parametrize("freeze_bn", [True, False])
 def test_augmented_photos_through_a_backbone(tmp_path, freeze_bn, replays_alike):
-    given = {"dataset__path": str(picture_tree(tmp_path / "own", "ab")), "dataset__size": 32}
+    given = {"dataset__path": str(write_image_tree(tmp_path / "own", "ab")), "dataset__size": 32}
     given |= {"model__pretrained": False, "model__freeze_bn": freeze_bn, "batch_size": 4}
     job = job_for(dataset="folder", model="resnet18", steps=6, eval_every=3, **given)
     assert replays_alike(job)
@@ -94,7 +94,7 @@ def test_augmented_photos_through_a_backbone(tmp_path, freeze_bn, replays_alike)
     [("pacs", True, True), ("pacs", False, False), ("civilcomments", True, False)],
 )
 def test_text_models_opt_out(dataset, asked, expected):
-    options = Options.of(REGISTRY, {"cuda_graphs": asked}, "")
+    options = RuntimeConfig.of(REGISTRY, {"cuda_graphs": asked}, "")
     assert graphs.wanted(job_for(dataset=dataset).recipe, options) == expected
 
 
@@ -105,7 +105,7 @@ def test_an_unclear_opt_out_is_refused(tmp_path, typed):
     registry = Registry.with_plugins([tmp_path])
     recipe = resolve(registry, {"dataset": "two_moons", "algorithm": "mine"})
     with pytest.raises(UserError, match=r"cuda_graphs in algorithm/mine\.yaml"):
-        graphs.wanted(recipe, Options.of(registry, {"cuda_graphs": True}, ""))
+        graphs.wanted(recipe, RuntimeConfig.of(registry, {"cuda_graphs": True}, ""))
 
 
 def test_a_weight_that_changes_within_a_phase_would_be_noticed(replays_alike, monkeypatch):

@@ -2,18 +2,18 @@
 
 import pytest
 import torch
-from support import FORMS, REGISTRY, job_for, picture_tree
+from support import FORMS, REGISTRY, job_for, write_image_tree
 from test_registry import small
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from dabench.algorithms import optimiser
-from dabench.algorithms.erm import ERM
-from dabench.config.options import Options
+from dabench.algorithms.generalization.erm import ERM
+from dabench.config.options import RuntimeConfig
 from dabench.training import devices
-from dabench.training.feed import Feed
 from dabench.training.inputs import RunData
 from dabench.training.run import assemble
+from dabench.training.sampler import BatchSampler
 
 
 class NoHostTensors(TorchDispatchMode):
@@ -27,7 +27,7 @@ class NoHostTensors(TorchDispatchMode):
 
 
 def steps_taken(job, monkeypatch):
-    options = Options.of(REGISTRY, {"device": "cpu"}, "")
+    options = RuntimeConfig.of(REGISTRY, {"device": "cpu"}, "")
     example = assemble(job, options)[0].example()
     monkeypatch.setattr(RunData, "example", lambda data: example)
     monkeypatch.setattr(devices, "available", lambda name: ["meta"])
@@ -36,7 +36,7 @@ def steps_taken(job, monkeypatch):
     monkeypatch.setattr(optimiser, "_build", lambda groups, *_: torch.optim.SGD(groups))
     (data, algorithm), taken = assemble(job, options), 0
     for number, stage in enumerate(algorithm.stages()):
-        feed = Feed(data, number, None)
+        feed = BatchSampler(data, number, None)
         feed.assemble(*feed.draw(0))  # The data moves to the device on first use.
         for step in (0, 1, job.values["steps"]) if stage.update else ():
             drawn = feed.draw(step)
@@ -53,7 +53,7 @@ def test_every_algorithm(name, setting, monkeypatch):
 
 
 def test_augmented_photos_through_a_backbone(tmp_path, monkeypatch):
-    given = {"dataset__path": str(picture_tree(tmp_path / "own", "ab")), "dataset__size": 32}
+    given = {"dataset__path": str(write_image_tree(tmp_path / "own", "ab")), "dataset__size": 32}
     job = job_for(dataset="folder", model="resnet18", model__pretrained=False, **given)
     assert steps_taken(job, monkeypatch) == 3
 

@@ -62,5 +62,5 @@ def test_status_names_a_cut_off_pack(cli, tmp_path):
 def test_the_departures_of_frozen_features(cli):
     printed = cli("report", ROOT / "results/pacs", "published=true", "format=markdown").out
     assert "Departure: The model is dinov2_small, not resnet50." in printed
-    assert "Departure: No picture is augmented" in printed
+    assert "Departure: No image is augmented" in printed
     assert "training crops" not in printed

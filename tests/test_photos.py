@@ -21,18 +21,18 @@ from support import (
     LEADERBOARD,
     final_weights,
     job_for,
-    picture,
-    picture_tree,
     run_here,
     same,
     training,
+    write_image,
+    write_image_tree,
 )
 from torchvision import transforms
 from torchvision.transforms import functional as TF
 
+from dabench.acquisition import image_folder, images
 from dabench.data import augment, splits
 from dabench.data.base import Domain
-from dabench.data.store import pictures, tree
 from dabench.errors import UserError
 from dabench.training import inputs
 
@@ -43,13 +43,13 @@ def own(root, algorithm="erm", **given):
 
 
 def scanned(root):
-    return tree.scan(tree.domain_folders(root))
+    return image_folder.scan(image_folder.domain_folders(root))
 
 
 def test_one_class_map_serves_an_untidy_tree(tmp_path):
     root = tmp_path / "mes données"
-    picture_tree(root / "wrapper", ["2020_01"], ["ant", "Café", "dog"], 1)
-    picture(
+    write_image_tree(root / "wrapper", ["2020_01"], ["ant", "Café", "dog"], 1)
+    write_image(
         root / "wrapper/b/images" / unicodedata.normalize("NFD", "CAFÉ") / "x y.JPG", format="JPEG"
     )
     (root / "wrapper/b/images/DOG").symlink_to(root / "wrapper/2020_01/dog")
@@ -59,7 +59,7 @@ def test_one_class_map_serves_an_untidy_tree(tmp_path):
         "wrapper/b/images/.hidden/x.jpg",
         "wrapper/2020_01/ant/._0.jpg",
     ):
-        picture(root / litter)
+        write_image(root / litter)
     for stray in ("2020_01/ant/Thumbs.db", "2020_01/ant/notes.txt", "image_list/a.txt"):
         (root / "wrapper" / stray).parent.mkdir(exist_ok=True)
         (root / "wrapper" / stray).touch()
@@ -73,18 +73,18 @@ def test_one_class_map_serves_an_untidy_tree(tmp_path):
 
 
 def test_split_folders_are_never_taken_for_classes(tmp_path):
-    picture_tree(tmp_path / "t", ["a/train", "a/test", "b/train", "b/test"], each=1)
+    write_image_tree(tmp_path / "t", ["a/train", "a/test", "b/train", "b/test"], each=1)
     assert scanned(tmp_path / "t").census().counts["a"] == {"cat": 2, "dog": 2}
 
 
 def test_an_ambiguous_tree_is_refused(tmp_path):
     with pytest.raises(UserError, match="would be one class"):
-        scanned(picture_tree(tmp_path / "t", "xy", ["A", "a"], 1))
-    with pytest.raises(UserError, match="DOMAIN/CLASS/PICTURE"):
-        scanned(picture_tree(tmp_path / "u", "x", each=1))
+        scanned(write_image_tree(tmp_path / "t", "xy", ["A", "a"], 1))
+    with pytest.raises(UserError, match="DOMAIN/CLASS/IMAGE"):
+        scanned(write_image_tree(tmp_path / "u", "x", each=1))
 
 
-def test_every_kind_of_picture_gives_its_colours():
+def test_every_kind_of_image_gives_its_colours():
     grey = Image.new("L", (4, 2), 100)
     kinds = {
         "a.png": grey,
@@ -95,36 +95,36 @@ def test_every_kind_of_picture_gives_its_colours():
     kinds["e.png"] = Image.fromarray(np.full((2, 4), 100 * 257, np.uint16))
     for name, image in kinds.items():
         image.save(name)
-        assert np.abs(np.asarray(pictures.decode(name), int) - 100).max() <= 1, name
+        assert np.abs(np.asarray(images.decode(name), int) - 100).max() <= 1, name
     Image.new("RGBA", (4, 2), (0, 0, 0, 0)).save("clear.png")
-    assert np.asarray(pictures.decode("clear.png")).min() == 255
+    assert np.asarray(images.decode("clear.png")).min() == 255
     exif = Image.Exif()
     exif[0x0112] = 6
     grey.save("turned.jpg", exif=exif)
-    assert pictures.decode("turned.jpg").size == (2, 4)
+    assert images.decode("turned.jpg").size == (2, 4)
 
 
 @pytest.mark.parametrize("budget", [20, 0])
-def test_bad_pictures_are_named_before_training(tmp_path, monkeypatch, budget):
-    root = picture_tree(tmp_path / "t", "ab")
-    cut = picture(root / "a/cat/cut.jpg", size=(90, 90))
+def test_bad_images_are_named_before_training(tmp_path, monkeypatch, budget):
+    root = write_image_tree(tmp_path / "t", "ab")
+    cut = write_image(root / "a/cat/cut.jpg", size=(90, 90))
     cut.write_bytes(cut.read_bytes()[:-200])
     assert len(training(own(root), cache_gb=budget).data.dataset.load("a", 0).y) == 11
-    (root / "b/dog/bad.png").write_text("no picture")
-    picture(root / "b/dog/huge.png", size=(101, 100))
-    monkeypatch.setattr(pictures, "MAX_PIXELS", 10_000)
+    (root / "b/dog/bad.png").write_text("no image")
+    write_image(root / "b/dog/huge.png", size=(101, 100))
+    monkeypatch.setattr(images, "MAX_PIXELS", 10_000)
     inputs.forget_data()
     with pytest.raises(UserError, match=r"(?s)bad\.png.*huge\.png is past the limit"):
         training(own(root), cache_gb=budget)
 
 
 def test_streaming_equals_the_cache_and_changed_data_is_stale(tmp_path, cli):
-    root = picture_tree(tmp_path / "t", "ab")
+    root = write_image_tree(tmp_path / "t", "ab")
     streamed = final_weights(own(root), cache_gb=0)
     inputs.forget_data()
     assert same(streamed, final_weights(own(root)))
     assert "stale" not in cli("report", "out").err
-    picture(root / "a/cat/0.jpg", (0, 0, 0))
+    write_image(root / "a/cat/0.jpg", (0, 0, 0))
     assert "stale" in cli("report", "out").err
     inputs.forget_data()
     assert not same(streamed, final_weights(own(root)))
@@ -157,7 +157,7 @@ def test_each_benchmark_finds_its_domains_by_name(
     cli, tmp_path, name, home, folders, target, index
 ):
     for number, folder in enumerate(folders.split()):
-        picture_tree(tmp_path / "data" / home, [folder], each=5 + number)
+        write_image_tree(tmp_path / "data" / home, [folder], each=5 + number)
     (tmp_path / "data" / home / "image_list").mkdir()
     keys = [f"dataset={name}", f"target={target}", "model=small_cnn", "dataset.size=16", "steps=2"]
     assert "not the published data" in cli("train", *keys, "data_dir=data").out
@@ -173,7 +173,7 @@ def test_office_homes_split_membership(shared, tmp_path):
         path = tmp_path.joinpath("Clipart", *line.split()[0].split("/")[-2:])
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    paths = tree.scan({"Clipart": tmp_path / "Clipart"}).paths["Clipart"]
+    paths = image_folder.scan({"Clipart": tmp_path / "Clipart"}).paths["Clipart"]
     held_out = paths[splits.source_parts(Domain(paths, paths), splits.split_seed(0, 1), 0.2)["val"]]
     names = {"/".join(os.fsdecode(path).split("/")[-2:]) for path in held_out}
     assert len(names) == 873
@@ -226,7 +226,7 @@ def weights(tmp_path_factory):
 
 
 def test_all_fourteen_run_on_features_that_are_extracted_once(tmp_path, weights, monkeypatch, cli):
-    root = picture_tree(tmp_path / "t", "abc")
+    root = write_image_tree(tmp_path / "t", "abc")
     given = {
         "datasets": ["folder"],
         "dataset__path": str(root),
@@ -237,13 +237,13 @@ def test_all_fourteen_run_on_features_that_are_extracted_once(tmp_path, weights,
     given |= {"model__frozen": True, "targets": ["c"], "trials": 1}
     run_here(**given)
     inputs.forget_data()
-    monkeypatch.setattr(pictures, "decode", None)
+    monkeypatch.setattr(images, "decode", None)
     assert run_here(algorithms=LEADERBOARD, draws=2, **given) == 27
     assert "resnet10t (frozen backbone)" in cli("report", "out").out
 
 
 def test_frozen_features_are_shared_exactly_when_they_are_the_same(tmp_path, weights, monkeypatch):
-    root = picture_tree(tmp_path / "t", "ab")
+    root = write_image_tree(tmp_path / "t", "ab")
 
     def features(**given):
         run = training(own(root, model__frozen=True, **weights | given))
@@ -252,18 +252,18 @@ def test_frozen_features_are_shared_exactly_when_they_are_the_same(tmp_path, wei
     usual = features()
     for change in ({"model__normalise": False}, {"dataset__size": 40}, {"precision": "bf16"}):
         assert not np.array_equal(features(**change), usual), change
-    monkeypatch.setattr(pictures, "decode", None)
+    monkeypatch.setattr(images, "decode", None)
     assert np.array_equal(features(setting="adaptation", model__width=8), usual)
 
 
 @pytest.mark.parametrize("name", ["arm", "miro", "mldg", "erm_plus_plus"])
 def test_methods_that_reach_into_a_backbone(tmp_path, weights, name):
-    record = training(own(picture_tree(tmp_path / "t", "abc"), name, **weights)).run()
+    record = training(own(write_image_tree(tmp_path / "t", "abc"), name, **weights)).run()
     assert (record["outcome"], record["findings"]) == ("done", {})
 
 
 def test_weights_that_cannot_be_had_are_an_error(tmp_path, weights, monkeypatch):
-    root = picture_tree(tmp_path / "t", "ab")
+    root = write_image_tree(tmp_path / "t", "ab")
     save_file({"conv1.0.weight": torch.zeros(24, 3, 3, 3)}, "part.safetensors")
     torch.save({}, "pickle.pth")
     for path, message in (
@@ -327,16 +327,16 @@ def test_each_file_is_read_once_and_in_order(size, threshold, monkeypatch):
             raise UserError(str(number))
         return number
 
-    monkeypatch.setattr(pictures, "WORTH_A_THREAD", threshold)
+    monkeypatch.setattr(images, "WORTH_A_THREAD", threshold)
     failures = []
-    found = list(pictures.read_each(read, range(size), "reading", failures))
+    found = list(images.read_each(read, range(size), "reading", failures))
     assert found == [number for number in range(size) if number % 7 != 3]
     assert failures == list(map(str, range(3, size, 7)))
 
 
 @pytest.mark.parametrize("cache_gb", [0, 1], ids=["files", "cache"])
 def test_reading_ahead_as_on_a_gpu_changes_nothing(tmp_path, cache_gb):
-    root = picture_tree(tmp_path / "own", "ab", each=30)
+    root = write_image_tree(tmp_path / "own", "ab", each=30)
     keys = {"dataset__path": str(root), "dataset__size": 16, "model": "small_cnn", "batch_size": 4}
     job = job_for(dataset="folder", steps=140, eval_every=60, **keys)
 

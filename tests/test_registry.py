@@ -7,7 +7,7 @@ from support import FORMS, REGISTRY, final_weights, job_for, same, stable, train
 from dabench.config import search
 from dabench.inspection.scores import score
 from dabench.inspection.trained import Trained, find_run
-from dabench.selection.rule import Rule
+from dabench.selection.base import Rule
 
 GENERALIZING = [name for name, setting in FORMS if setting == "generalization"]
 ADAPTING = [form for form in FORMS if form[1] != "generalization"]
@@ -40,7 +40,7 @@ def test_learns_saves_and_reloads(name, setting, draw, sources, tmp_path):
     steps = 60 * job_for(name, setting=setting, draw=draw).values.get("algorithm.d_steps", 1) + 30
     given = {"steps": steps, "eval_every": 15, "draw": draw, "sources": list(sources)}
     given |= {"model__width": 64} | ({} if draw else {"batch_size": 32, "lr": 0.003})
-    if name == "cyclegan":  # Its classifier has two fifths of the steps, on imperfect pictures.
+    if name == "cyclegan":  # Its classifier has two fifths of the steps, on imperfect images.
         given |= {"steps": 150, "batch_size": 8, "algorithm__blocks": 0, "dataset__noise": 0.05}
     job = job_for(name, setting=setting, **given)
     record = training(job, keep=Rule.named(REGISTRY, "training_domain")).run()

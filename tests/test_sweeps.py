@@ -35,7 +35,7 @@ from dabench.training import run as training_run
 SPY = """
 import os, pathlib, random, time
 import numpy as np
-from dabench.algorithms.erm import ERM
+from dabench.algorithms.generalization.erm import ERM
 
 class Spy(ERM):
     def __init__(self, setup, fault, pause):
@@ -209,7 +209,7 @@ def test_an_edited_entry_is_stale_until_it_is_rerun(launch, cli):
 def test_a_full_disk_loses_nothing(monkeypatch):
     sweep = sweep_of(targets=["d"], trials=1, save_every=0)
     (job,) = sweep.plan.jobs().values()
-    order, writes = worker.Order(job, frozenset({"source_val"})), iter(range(99))
+    order, writes = worker.WorkItem(job, frozenset({"source_val"})), iter(range(99))
 
     def fsync(_):
         if next(writes) >= 2:
@@ -218,11 +218,10 @@ def test_a_full_disk_loses_nothing(monkeypatch):
     expected = training(job, output_dir="calm").run()
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fsync)
-        assert worker.carry_out(order, sweep.options).state == "full"
+        assert worker.run_job(order, sweep.options).state == "full"
     steps = []
     assert (
-        worker.carry_out(order, sweep.options, lambda row: steps.append(row["step"])).state
-        == "done"
+        worker.run_job(order, sweep.options, lambda row: steps.append(row["step"])).state == "done"
     )
     assert steps == [8, 12]
     assert list(records("out").values()) == [stable(expected)]

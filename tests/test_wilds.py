@@ -14,7 +14,7 @@ import torch
 from helpers import wilds as wilds_fixtures
 from support import cells, job_for, run_here, training
 
-from dabench.training.feed import Feed
+from dabench.training.sampler import BatchSampler
 
 OFFICIAL = {
     "iwildcam": ("IWildCamDataset", ["location"], "F1-macro_all"),
@@ -129,7 +129,7 @@ def test_five_algorithms_learn_select_and_report(cli, data_dir, name):
 def test_a_batch_holds_a_few_distinct_groups(data_dir):
     job = job_for("groupdro", dataset="iwildcam", **small("iwildcam", data_dir))
     data = training(job, data_dir=str(data_dir)).data
-    feed, seen = Feed(data, 0, None), set()
+    feed, seen = BatchSampler(data, 0, None), set()
     for step in range(30):
         batch = feed.assemble(*feed.draw(step))
         assert batch.by_domain(torch.from_numpy(data.groups())[batch.index]).tolist() == [
@@ -143,7 +143,7 @@ def test_a_batch_holds_a_few_distinct_groups(data_dir):
 @pytest.mark.parametrize("name", ["camelyon17", "poverty"])
 def test_the_official_model_takes_a_step(data_dir, name):
     run = training(job_for(dataset=name, dataset__size=32, batch_size=2), data_dir=str(data_dir))
-    feed = Feed(run.data, 0, None)
+    feed = BatchSampler(run.data, 0, None)
     assert run.loop.algorithm.update(feed.assemble(*feed.draw(0)))["loss"].isfinite()
 
 

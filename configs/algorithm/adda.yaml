@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.adda.ADDA
+_target_: dabench.algorithms.adaptation.adda.ADDA
 label: ADDA
 summary: Trains a separate target encoder to fool a discriminator.
 order: 300

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.arm.ARM
+_target_: dabench.algorithms.generalization.arm.ARM
 label: ARM
 summary: Appends a learned summary of the batch to each input.
 order: 120

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.coral.CORAL
+_target_: dabench.algorithms.generalization.coral.CORAL
 label: CORAL
 summary: Matches the means and covariances of the domains' features.
 order: 60

@@ -1,6 +1,6 @@
-_target_: dabench.algorithms.cyclegan.CycleGAN
+_target_: dabench.algorithms.adaptation.cyclegan.CycleGAN
 label: CycleGAN
-summary: Translates pictures from one domain to the other.
+summary: Translates images from one domain to the other.
 order: 330
 settings: [adaptation]
 needs: [images, classes]

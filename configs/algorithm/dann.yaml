@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.dann.DANN
+_target_: dabench.algorithms.generalization.dann.DANN
 label: DANN
 summary: Hides the domain from a discriminator that reads the features.
 order: 80
@@ -31,7 +31,7 @@ limits:
 settings: [generalization, adaptation, semi_supervised]
 when:
   unlabelled:
-    _target_: dabench.algorithms.dann_adaptation.AdaptingDANN
+    _target_: dabench.algorithms.adaptation.dann.AdaptingDANN
     unlabelled: true
     penalty_weight: 1.0
     encoder_loss: reversal

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.eqrm.EQRM
+_target_: dabench.algorithms.generalization.eqrm.EQRM
 label: EQRM
 summary: Minimises a high quantile of the domains' risks.
 order: 250

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.erm.ERM
+_target_: dabench.algorithms.generalization.erm.ERM
 label: ERM
 summary: Pools the source domains and minimises the mean loss.
 order: 10

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.erm_plus_plus.ERMPlusPlus
+_target_: dabench.algorithms.generalization.erm_plus_plus.ERMPlusPlus
 label: ERM++
 summary: ERM with a warm start, weight averaging, live batch norm and a longer run.
 order: 220

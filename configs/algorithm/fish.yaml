@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.fish.Fish
+_target_: dabench.algorithms.generalization.fish.Fish
 label: Fish
 summary: Favours moves on which the domains' gradients agree.
 order: 230

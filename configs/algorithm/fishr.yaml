@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.fishr.Fishr
+_target_: dabench.algorithms.generalization.fishr.Fishr
 label: Fishr
 summary: Matches the variance of the head's gradients across domains.
 order: 240

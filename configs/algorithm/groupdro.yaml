@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.groupdro.GroupDRO
+_target_: dabench.algorithms.generalization.groupdro.GroupDRO
 label: GroupDRO
 summary: Moves weight to the domains with the highest risk.
 order: 30

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.importance_weighting.ImportanceWeighting
+_target_: dabench.algorithms.adaptation.importance_weighting.ImportanceWeighting
 label: Importance weighting
 summary: Weights each source example by how typical of the target it is.
 order: 15

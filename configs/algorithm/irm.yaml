@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.irm.IRM
+_target_: dabench.algorithms.generalization.irm.IRM
 label: IRM
 summary: Seeks features on which one classifier is optimal in every domain.
 order: 20

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.mcc.MCC
+_target_: dabench.algorithms.adaptation.mcc.MCC
 label: MCC
 summary: Keeps each target prediction from straddling two classes.
 order: 310

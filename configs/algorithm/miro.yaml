@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.miro.MIRO
+_target_: dabench.algorithms.generalization.miro.MIRO
 label: MIRO
 summary: Keeps the features informative about the pretrained network's.
 order: 210

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.mixup.Mixup
+_target_: dabench.algorithms.generalization.mixup.Mixup
 label: Mixup
 summary: Trains on blends of examples from two domains.
 order: 40

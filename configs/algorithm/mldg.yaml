@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.mldg.MLDG
+_target_: dabench.algorithms.generalization.mldg.MLDG
 label: MLDG
 summary: Asks that a step on one domain also helps the next.
 order: 50

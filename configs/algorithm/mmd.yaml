@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.mmd.MMD
+_target_: dabench.algorithms.generalization.mmd.MMD
 label: MMD
 summary: Matches the domains' features under a kernel.
 order: 70

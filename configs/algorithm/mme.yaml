@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.mme.MME
+_target_: dabench.algorithms.adaptation.mme.MME
 label: MME
 summary: Plays the head against the encoder over the target's entropy.
 order: 320

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.mtl.MTL
+_target_: dabench.algorithms.generalization.mtl.MTL
 label: MTL
 summary: Gives the head the mean feature of the example's domain.
 order: 100

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.prior_correction.PriorCorrection
+_target_: dabench.algorithms.adaptation.prior_correction.PriorCorrection
 label: Prior correction
 summary: Estimates the target's class shares, and corrects the predictions for them.
 order: 16

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.rsc.RSC
+_target_: dabench.algorithms.generalization.rsc.RSC
 label: RSC
 summary: Mutes the features that the prediction leans on most.
 order: 140

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.sagnet.SagNet
+_target_: dabench.algorithms.generalization.sagnet.SagNet
 label: SagNet
 summary: Keeps the class out of the features' mean and variance.
 order: 110

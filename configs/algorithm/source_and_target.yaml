@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.source_and_target.SourceAndTarget
+_target_: dabench.algorithms.adaptation.source_and_target.SourceAndTarget
 label: Source + target
 summary: Trains on the source and on the few labelled target examples.
 order: 12

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.swad.SWAD
+_target_: dabench.algorithms.generalization.swad.SWAD
 label: SWAD
 summary: Averages the weights of any algorithm, algorithm.base=NAME, over a valley of the validation loss.
 order: 200

@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.erm.ERM
+_target_: dabench.algorithms.generalization.erm.ERM
 label: Train on target
 summary: Trains on the target's own labels, as the mark that adaptation aims for.
 order: 2000

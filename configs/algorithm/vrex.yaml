@@ -1,4 +1,4 @@
-_target_: dabench.algorithms.vrex.VREx
+_target_: dabench.algorithms.generalization.vrex.VREx
 label: VREx
 summary: Penalises the variance of the domains' risks.
 order: 130

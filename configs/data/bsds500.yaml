@@ -1,9 +1,9 @@
-_target_: dabench.data.store.members.Members
-reader: dabench.data.store.digits.photos
+_target_: dabench.acquisition.members.Members
+reader: dabench.acquisition.digits.photos
 folder: BSDS500/data
 members: [images/train]
 counts: {train: 200}
 home: https://github.com/BIDS/BSDS500
-sources:
+mirrors:
   - url: http://www.eecs.berkeley.edu/Research/Projects/CS/vision/grouping/BSR/BSR_bsds500.tgz
   - url: https://github.com/BIDS/BSDS500/archive/a04b7c6.zip

@@ -1,10 +1,10 @@
-_target_: dabench.data.store.wilds.Wilds
-reader: dabench.data.store.wilds.civilcomments
+_target_: dabench.acquisition.wilds.Wilds
+reader: dabench.acquisition.wilds.civilcomments
 folder: civilcomments_v1.0
 aliases: [civilcomments]
 index: [all_data_with_identities.csv]
 counts: {train: 269038, val: 45180, test: 133782}
 home: https://wilds.stanford.edu/downloads
-sources:
+mirrors:
   - url: https://worksheets.codalab.org/rest/bundles/0x8cd3de0634154aeaad2ee6eb96723c6e/contents/blob/
     name: civilcomments_v1.0.tar.gz

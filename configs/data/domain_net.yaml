@@ -1,9 +1,9 @@
-_target_: dabench.data.store.trees.DomainNet
+_target_: dabench.acquisition.benchmarks.DomainNet
 folder: domain_net
 counts: {clipart: 48129, infograph: 51605, painting: 72266, quickdraw: 172500, real: 172947, sketch: 69128}
 classes: 345
 home: http://ai.bu.edu/M3SDA/
-sources:
+mirrors:
   - base: http://csr.bu.edu/ftp/visda/2019/multi-source/
     files:
       - {url: domainnet/txt/clipart_train.txt}

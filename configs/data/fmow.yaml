@@ -1,10 +1,10 @@
-_target_: dabench.data.store.wilds.Wilds
-reader: dabench.data.store.wilds.fmow
+_target_: dabench.acquisition.wilds.Wilds
+reader: dabench.acquisition.wilds.fmow
 folder: fmow_v1.1
 aliases: [fmow]
 index: [rgb_metadata.csv, country_code_mapping.csv]
 counts: {train: 76863, val: 19915, test: 22108, id_val: 11483, id_test: 11327}
 home: https://wilds.stanford.edu/downloads
-sources:
+mirrors:
   - url: https://worksheets.codalab.org/rest/bundles/0xaec91eb7c9d548ebb15e1b5e60f966ab/contents/blob/
     name: fmow_v1.1.tar.gz

@@ -1,11 +1,11 @@
-_target_: dabench.data.store.members.Members
-reader: dabench.data.store.digits.gtsrb
+_target_: dabench.acquisition.members.Members
+reader: dabench.acquisition.digits.gtsrb
 folder: GTSRB
 members: [Final_Training/Images, Final_Test/Images, GT-final_test.csv]
 counts: {train: 39209, test: 12630}
 classes: 43
 home: https://benchmark.ini.rub.de/gtsrb_dataset.html
-sources:
+mirrors:
   - base: https://sid.erda.dk/public/archives/daaeac0d7ce1152aea9b61d9f1e19370/
     files:
       - {url: GTSRB_Final_Training_Images.zip}

@@ -1,12 +1,12 @@
-_target_: dabench.data.store.members.Members
-reader: dabench.data.store.digits.mnist
+_target_: dabench.acquisition.members.Members
+reader: dabench.acquisition.digits.mnist
 folder: MNIST/raw
 members: [train-images-idx3-ubyte, train-labels-idx1-ubyte, t10k-images-idx3-ubyte, t10k-labels-idx1-ubyte]
 counts: {train: 60000, test: 10000}
 classes: 10
 automatic: true
 home: https://ossci-datasets.s3.amazonaws.com/mnist/
-sources:
+mirrors:
   - base: https://ossci-datasets.s3.amazonaws.com/mnist/
     files: &files
       - {url: train-images-idx3-ubyte.gz, md5: f68b3c2dcbeaaa9fbdd348bbdeb94873}

@@ -1,10 +1,10 @@
-_target_: dabench.data.store.trees.PictureTree
+_target_: dabench.acquisition.benchmarks.ImageBenchmark
 folder: PACS
 aliases: [kfold]
 counts: {art_painting: 2048, cartoon: 2344, photo: 1670, sketch: 3929}
 classes: 7
 home: https://github.com/MachineLearning2020/Homework3-PACS
-sources:
+mirrors:
   - url: https://github.com/MachineLearning2020/Homework3-PACS/archive/d586a6c.zip
   - {drive: 1JFr8f805nMUelQWWmfnJR3y4_SYoN5Pd, name: PACS.zip}
   - hub: flwrlabs/pacs

@@ -1,5 +1,5 @@
-_target_: dabench.data.store.members.Members
-reader: dabench.data.store.digits.syn_signs
+_target_: dabench.acquisition.members.Members
+reader: dabench.acquisition.digits.syn_signs
 folder: synthetic_data
 aliases: [syn_signs]
 members: [train, train_labelling.txt]

@@ -1,12 +1,12 @@
-_target_: dabench.data.store.members.Members
-reader: dabench.data.store.digits.usps
+_target_: dabench.acquisition.members.Members
+reader: dabench.acquisition.digits.usps
 folder: USPS
 members: [usps, usps.t]
 counts: {train: 7291, test: 2007}
 classes: 10
 automatic: true
 home: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass.html
-sources:
+mirrors:
   - base: https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass/
     files:
       - {url: usps.bz2, md5: ec16c51db3855ca6c91edd34d0e9b197}

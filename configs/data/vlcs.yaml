@@ -1,4 +1,4 @@
-_target_: dabench.data.store.trees.PictureTree
+_target_: dabench.acquisition.benchmarks.ImageBenchmark
 folder: VLCS
 counts: {Caltech101: 1415, LabelMe: 2656, SUN09: 3282, VOC2007: 3376}
 domain_aliases: {Caltech101: [caltech], SUN09: [sun], VOC2007: [pascal, voc]}
@@ -9,5 +9,5 @@ class_counts:
   SUN09: {bird: 20, car: 932, chair: 1036, dog: 30, person: 1264}
   VOC2007: {bird: 330, car: 699, chair: 428, dog: 420, person: 1499}
 home: https://drive.google.com/uc?id=1skwblH1_okBwxWxmRsp9_qi15hyPpxg8
-sources:
+mirrors:
   - {drive: 1skwblH1_okBwxWxmRsp9_qi15hyPpxg8, name: VLCS.tar.gz}

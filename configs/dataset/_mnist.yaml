@@ -1,4 +1,4 @@
-# The published protocol for 28×28 pictures.
+# The published protocol for 28×28 images.
 family: digits
 model: mnist_cnn
 embedded: false

@@ -1,7 +1,7 @@
 defaults: [_adaptation, _self_]
 _target_: dabench.data.pairs.Blended
 label: MNIST→MNIST-M (built)
-summary: MNIST-M built here from MNIST and BSDS500; not the same pictures as the published set.
+summary: MNIST-M built here from MNIST and BSDS500; not the same images as the published set.
 order: 260
 domains: {mnist: MNIST, mnist_m: MNIST-M}
 default_target: mnist_m

@@ -2,6 +2,6 @@ _target_: dabench.selection.rules.highest
 label: nuclear norm of the target predictions (BNM)
 summary: The largest nuclear norm of the target predictions.
 order: 90
-measures: [dabench.training.signals.nuclear_norm]
+measures: [dabench.selection.validators.nuclear_norm]
 settings: [adaptation, semi_supervised]
 needs: [classes]

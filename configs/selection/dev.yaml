@@ -2,5 +2,5 @@ _target_: dabench.selection.rules.highest
 label: deep embedded validation (DEV)
 summary: Importance-weighted validation in feature space, with a control variate.
 order: 70
-measures: [dabench.training.signals.dev]
+measures: [dabench.selection.validators.dev]
 settings: [adaptation, semi_supervised]

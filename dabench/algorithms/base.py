@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from dabench.algorithms.optimiser import Optimiser, Settings
-from dabench.data.batch import Batch, Passes
+from dabench.data.batch import Batch, DataView
 from dabench.data.tasks import Task
 from dabench.models.encoder import Encoder
 
@@ -17,7 +17,7 @@ Stats = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
-class Setup:
+class AlgorithmSetup:
     """What an algorithm is told, besides its own hyperparameters."""
 
     task: Task
@@ -40,9 +40,9 @@ class Stage:
     name: str
     steps: int
     update: Callable[[Batch], Stats] | None = None
-    before: Callable[[Passes], None] | None = None
+    before: Callable[[DataView], None] | None = None
     """Runs once, first. It must keep what it learns in buffers, for a resumed run to find."""
-    at_checkpoint: Callable[[Passes], None] | None = None
+    at_checkpoint: Callable[[DataView], None] | None = None
 
 
 class Algorithm(nn.Module):
@@ -55,7 +55,7 @@ class Algorithm(nn.Module):
     progress: Tensor
     """The share of the stage that is done."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: AlgorithmSetup) -> None:
         super().__init__()
         self.setup = setup
         self.task = setup.task

@@ -4,14 +4,14 @@ from typing import Any
 
 from torch import Tensor
 
-from dabench.algorithms.base import Algorithm, Setup, Stage
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stage
 from dabench.algorithms.optimiser import Optimiser
 
 
 class Wrapper(Algorithm):
     """Behaves as its base does. A subclass changes what it needs to, which is usually `stages`."""
 
-    def __init__(self, setup: Setup, base: Algorithm) -> None:
+    def __init__(self, setup: AlgorithmSetup, base: Algorithm) -> None:
         super().__init__(setup)
         self.base, self.eval_batch = base, base.eval_batch
 

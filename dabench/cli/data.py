@@ -1,6 +1,6 @@
 """Gets or checks a dataset.
 
-  download NAME          tries each known source in turn
+  download NAME          tries each known mirror in turn
   import NAME PATH...    takes archives or folders that you already have
   check NAME [PATH]      counts by domain and class, and names stray and unreadable files
 
@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import Any
 
 from dabench import files
+from dabench.acquisition import image_folder, install, vectors
+from dabench.acquisition.base import Census, Collection, collection
 from dabench.cli import arguments
 from dabench.config import keys
 from dabench.config.registry import Registry
-from dabench.data.store import install, tree, vectors
-from dabench.data.store.base import Census, Collection, collection
 from dabench.errors import UserError, count, unknown
 from dabench.report.formats import terminal
 from dabench.report.table import Table
 
 KEYS = {
     "data_dir": keys.EXECUTION["data_dir"],
-    "url": keys.Key(list, None, "Download these addresses in place of the known sources."),
+    "url": keys.Key(list, None, "Download these addresses in place of the known mirrors."),
     "any_count": keys.Key(bool, False, "Accept a copy whose counts are not the published ones."),
     "dataset.path": keys.Key(str, None, "The same as PATH."),
     **arguments.PLUGINS,
@@ -52,7 +52,7 @@ def main(rest: list[str]) -> None:
 
 
 def _folder_census(root: Path) -> Census:
-    return tree.scan(tree.domain_folders(root)).census(thorough=True)
+    return image_folder.scan(image_folder.domain_folders(root)).census(thorough=True)
 
 
 def _collections(registry: Registry, name: str, several: bool) -> list[Collection]:
@@ -89,8 +89,8 @@ def _act(action: str, found: Collection, paths: list[Path], settings: dict[str, 
                 f"{root} exists, but {mismatch}. Move it away to download another copy."
             )
     else:
-        sources = settings["url"] and [{"files": [{"url": url} for url in settings["url"]]}]
-        root = install.download(found, data_dir, sources, settings["any_count"])
+        mirrors = settings["url"] and [{"files": [{"url": url} for url in settings["url"]]}]
+        root = install.download(found, data_dir, mirrors, settings["any_count"])
     print(f"{name} is in {root}")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from dabench import collector
+from dabench import gc
 from dabench.cli import arguments
 from dabench.config import keys
 from dabench.errors import UserError, count, note
@@ -28,7 +28,7 @@ KEYS = {
 
 
 def reload(folder: str, given: dict[str, Any], untrained: bool = False) -> Any:
-    with collector.importing():
+    with gc.importing():
         from dabench.inspection.trained import Trained, find_run
 
     run = find_run(Path(folder).expanduser())

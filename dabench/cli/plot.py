@@ -1,4 +1,4 @@
-"""Draws a picture, and prints the name of its file.
+"""Draws an image, and prints the name of its file.
 
 gallery dataset=NAME     examples from each domain
 features RUN_DIR         features by domain and by class, before and after
@@ -10,11 +10,11 @@ distance RUN_DIR         source error and proxy A-distance, before and after
 from pathlib import Path
 from typing import Any
 
-from dabench import collector
+from dabench import gc
 from dabench.cli import arguments
 from dabench.cli.evaluate import RELOADING, reload
 from dabench.config import keys, overrides
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.registry import Registry
 from dabench.config.resolve import resolve
 from dabench.errors import UserError, unknown
@@ -52,18 +52,18 @@ def _gallery(given: dict[str, Any]) -> Any:
     own = {key: value for key, value in given.items() if key.startswith("dataset")}
     recipe = resolve(registry, own | {"algorithm": "erm"})
 
-    with collector.importing():
+    with gc.importing():
         from dabench.inspection import figures
         from dabench.training.inputs import build_dataset
 
-    dataset = build_dataset(recipe, Options.of(registry, given, "train"))
+    dataset = build_dataset(recipe, RuntimeConfig.of(registry, given, "train"))
     return figures.gallery(dataset, recipe.domains, recipe.dataset)
 
 
 def _of_run(kind: str, folder: str, given: dict[str, Any]) -> Any:
     after = reload(folder, given)
 
-    with collector.importing():
+    with gc.importing():
         from dabench.data.tasks import Classification
         from dabench.inspection import features, figures
         from dabench.report.formats import terminal

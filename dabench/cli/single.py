@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from dabench.config import keys
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.recipe import Job, Recipe
 from dabench.config.registry import Registry
 from dabench.config.resolve import resolve
@@ -14,13 +14,13 @@ from dabench.records.plan import Plan
 from dabench.records.run import Run
 from dabench.records.staleness import Staleness, advice
 from dabench.report.table import figure
-from dabench.selection.rule import Rule
-from dabench.sweep import orders, planning, worker
-from dabench.sweep.survey import survey
+from dabench.selection.base import Rule
+from dabench.sweep import planning, worker
+from dabench.sweep.status import survey
 
 
 def train(registry: Registry, given: dict[str, Any]) -> None:
-    options = Options.of(registry, given, "train")
+    options = RuntimeConfig.of(registry, given, "train")
     position = keys.settle(keys.POSITION, given)
     rule = Rule.named(registry, given["selection"])
     apart = {*keys.POSITION, *keys.EXECUTION, "selection"}
@@ -46,23 +46,23 @@ def _target(recipe: Recipe, position: dict[str, Any]) -> str:
     return left[-1]
 
 
-def _run_missing(plan: Plan, options: Options, rule: Rule) -> None:
+def _run_missing(plan: Plan, options: RuntimeConfig, rule: Rule) -> None:
     keep = None if options.keep_model is False else rule.name
     found = survey(plan, options.output_dir)
-    todo = orders.orders_for(plan, found, options, keep)
-    if todo or orders.data_moved(found, options):
+    todo = work.orders_for(plan, found, options, keep)
+    if todo or work.data_moved(found, options):
         try:
             plan.fingerprints = worker.check([plan.rows[0].recipe], [], options)
         except UserError:
             if todo:
                 raise
-        todo = orders.orders_for(plan, found, options, keep)
+        todo = work.orders_for(plan, found, options, keep)
     if not todo:
         note("This run is already finished; rerun=all would redo it.")
     # The helpers of leave-one-domain-out go first, since they choose which weights are kept.
     for order in sorted(todo, key=lambda order: -len(order.job.held_out)):
         note(str(order.job))
-        while (outcome := worker.carry_out(order, options, _show)).state == "busy":
+        while (outcome := worker.run_job(order, options, _show)).state == "busy":
             time.sleep(1)
         if outcome.state in ("failed", "full"):
             raise UserError(outcome.message)

@@ -11,7 +11,7 @@ from dabench.records.folder import LOCK, RECORD, RunFolder
 from dabench.records.plan import PLAN, Plan
 from dabench.records.run import Damaged, Reader, Run
 from dabench.records.staleness import Staleness
-from dabench.sweep.survey import survey
+from dabench.sweep.status import survey
 
 KEYS = arguments.PLUGINS
 STATES = ("done", "running", "failed", "missing")

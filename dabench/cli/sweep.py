@@ -50,8 +50,8 @@ def _launch(sweep: Sweep) -> None:
 def describe(sweep: Sweep) -> str:
     from dabench.report.formats import terminal
     from dabench.report.table import Table
-    from dabench.sweep.orders import orders_for
-    from dabench.sweep.survey import survey
+    from dabench.sweep.status import survey
+    from dabench.sweep.work import orders_for
 
     plan, options = sweep.plan, sweep.options
     found = survey(plan, options.output_dir)

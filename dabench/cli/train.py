@@ -12,7 +12,7 @@ from dabench.cli import arguments
 from dabench.config import keys, overrides, yamlfile
 from dabench.config.registry import CONFIGS, KINDS, Registry
 from dabench.errors import UserError
-from dabench.selection.rule import default_rule
+from dabench.selection.base import default_rule
 
 _WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-name", "-cn", "--config-path", "-cp"}
 _CONFIG_DIR = {"--config-dir", "-cd"}

@@ -115,7 +115,7 @@ EXECUTION = {
     "save_every": Key(
         float, 120.0, "Least seconds between the saved states that a run resumes from."
     ),
-    "cache_gb": Key(float, 20.0, "Disk budget for a dataset's decoded pictures."),
+    "cache_gb": Key(float, 20.0, "Disk budget for a dataset's decoded images."),
     "cuda_graphs": Key(bool, False, "Replay each step as a CUDA graph, for small models."),
     "wandb.mode": Key(str, "off", "Log to Weights & Biases.", ("off", "offline", "online")),
     "wandb.project": Key(str, "dabench", "The wandb project."),

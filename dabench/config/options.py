@@ -12,7 +12,7 @@ from dabench.errors import UserError
 
 
 @dataclass(frozen=True)
-class Options:
+class RuntimeConfig:
     registry: Registry
     data_dir: Path
     output_dir: Path
@@ -35,7 +35,7 @@ class Options:
         return {"data_dir": str(self.data_dir)} | ({"plugins": plugins} if plugins else {})
 
     @classmethod
-    def of(cls, registry: Registry, given: dict[str, Any], name: str) -> "Options":
+    def of(cls, registry: Registry, given: dict[str, Any], name: str) -> "RuntimeConfig":
         values = {k.replace(".", "_"): v for k, v in keys.settle(keys.EXECUTION, given).items()}
         del values["plugins"]
         values["device"] = values["device"].lower()

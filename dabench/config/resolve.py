@@ -12,9 +12,9 @@ from dabench.errors import UserError, unknown
 
 _LACKS = {
     "classes": "class labels",
-    "images": "pictures",
+    "images": "images",
     "text": "text",
-    "arrays": "pictures or vectors",
+    "arrays": "images or vectors",
 }
 
 

@@ -1,4 +1,4 @@
-"""The published augmentation, for a whole batch at once and with fresh draws for each picture.
+"""The published augmentation, for a whole batch at once and with fresh draws for each image.
 
 The parameters are distributed as in torchvision's RandomResizedCrop, RandomHorizontalFlip,
 ColorJitter and RandomGrayscale. Nothing here waits for the device.
@@ -19,7 +19,7 @@ BRIGHTNESS, CONTRAST, SATURATION, HUE = range(4)
 
 
 def augment(x: Tensor, shapes: Tensor, colour: bool = True) -> Tensor:
-    """`shapes` holds each picture's height and width before it was made square."""
+    """`shapes` holds each image's height and width before it was made square."""
     flips = torch.rand(len(x), device=x.device) < 0.5
     x = crop(x, draw_boxes(shapes), flips)
     if not colour:
@@ -30,7 +30,7 @@ def augment(x: Tensor, shapes: Tensor, colour: bool = True) -> Tensor:
 
 
 def draw_boxes(shapes: Tensor) -> Tensor:
-    """Top, left, height and width of each crop, as shares of the picture."""
+    """Top, left, height and width of each crop, as shares of the image."""
     height, width = shapes.float().T[..., None]
     area = height * width * height.new_empty(len(shapes), ATTEMPTS).uniform_(*AREA)
     aspect = torch.empty_like(area).uniform_(*map(math.log, ASPECT)).exp()
@@ -56,7 +56,7 @@ def crop(x: Tensor, boxes: Tensor, flips: Tensor) -> Tensor:
 
 
 def jitter(x: Tensor, order: Tensor, amounts: Tensor) -> Tensor:
-    """Each picture takes the four changes in its own order.
+    """Each image takes the four changes in its own order.
 
     Three of them are one blend with different weights, so the batch takes up to three blends,
     the change of hue, and up to three more.

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dabench.acquisition.base import collection
+from dabench.acquisition.install import require
 from dabench.config.registry import Registry
-from dabench.data.store.base import collection
-from dabench.data.store.install import require
 from dabench.data.tasks import Task
 from dabench.files import fingerprint
 
 
-class Rows(Protocol):
+class LazyArray(Protocol):
     """Inputs that stay on disk, and are read a batch at a time."""
 
     def __len__(self) -> int: ...
@@ -27,7 +27,7 @@ class Rows(Protocol):
 class Domain:
     """All of one domain's examples. An array of inputs is kept whole on the training device."""
 
-    x: np.ndarray | Rows
+    x: np.ndarray | LazyArray
     y: np.ndarray
     official: dict[str, np.ndarray] = field(default_factory=dict)
     """The rows of any of `train`, `val` and `test` that the data's makers fixed."""
@@ -38,7 +38,7 @@ class Domain:
 
 
 @dataclass(frozen=True)
-class Context:
+class DatasetContext:
     """What a dataset is told, besides its own arguments."""
 
     name: str
@@ -59,14 +59,14 @@ class Dataset:
     """Set `task` and write `load`; the rest is optional."""
 
     task: Task
-    val_share = 0.2
+    holdout_fraction = 0.2
     varies_by_trial = True
     """Whether `load` reads `trial`. If not, trials share one copy of each domain."""
 
     caveat: str | None = None
     """What tables must say of this copy of the data."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: DatasetContext) -> None:
         self.context = context
 
     def load(self, domain: str, trial: int) -> Domain:
@@ -74,7 +74,7 @@ class Dataset:
         raise NotImplementedError
 
     def files(self) -> list[Path]:
-        """The files, and folders of pictures, that the data is read from."""
+        """The files, and folders of images, that the data is read from."""
         return []
 
     def names(self, domain: str) -> np.ndarray | None:

@@ -48,7 +48,7 @@ class Batch:
         return self.target.x
 
 
-class Passes(Protocol):
+class DataView(Protocol):
     """Read-only passes over the data, in evaluation mode and with no augmentation."""
 
     def source(self, function: Callable[[Tensor], Tensor], part: Part) -> Labelled:

@@ -1,6 +1,6 @@
 """Photos as rows of bytes: decoded from their files, or mapped from a cache that runs share.
 
-A row holds a picture's pixels at the cache's size, and then its original height and width,
+A row holds an image's pixels at the cache's size, and then its original height and width,
 which the shape of a random crop depends on.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dabench.data.store import pictures
+from dabench.acquisition import images
 from dabench.files import atomic
 
 _TRAILER = 8
@@ -25,7 +25,7 @@ def row_bytes(size: int) -> int:
 
 
 def unpack(rows: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """Pictures in [0, 1], and their original shapes."""
+    """Images in [0, 1], and their original shapes."""
     pixels = rows[:, :-_TRAILER].unflatten(1, (size, size, 3)).permute(0, 3, 1, 2)
     return pixels / 255, rows[:, -_TRAILER:].contiguous().view(torch.int32)
 
@@ -44,9 +44,9 @@ class FromFiles:
 
 def photo_files(paths: np.ndarray, size: int) -> FromFiles:
     def read(path: str) -> np.ndarray:
-        picture = pictures.decode(path)
-        shape = np.array([picture.height, picture.width], np.int32).view(np.uint8)
-        return np.concatenate([pictures.resized(picture, size).ravel(), shape])
+        image = images.decode(path)
+        shape = np.array([image.height, image.width], np.int32).view(np.uint8)
+        return np.concatenate([images.resized(image, size).ravel(), shape])
 
     return FromFiles(paths, read)
 
@@ -71,12 +71,12 @@ class FromCache:
 def decode_all(files: FromFiles, what: str, cache: Path | None) -> list[str]:
     """Decode every file, into a cache if one is given. Returns what is wrong with any of them."""
     failures: list[str] = []
-    rows = pictures.read_each(lambda p: files.read(os.fsdecode(p)), files.paths, what, failures)  # type: ignore[arg-type]
+    rows = images.read_each(lambda p: files.read(os.fsdecode(p)), files.paths, what, failures)  # type: ignore[arg-type]
     if cache is None:
         for _ in rows:
             pass
         return failures
     with atomic(cache) as scratch, scratch.open("wb") as stream:
         stream.writelines(row.data for row in rows)
-        pictures.refuse(failures)
+        images.refuse(failures)
     return failures

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from dabench.data.base import Context, Dataset, Domain
-from dabench.data.store import vectors
+from dabench.acquisition import vectors
+from dabench.data.base import Dataset, DatasetContext, Domain
 from dabench.data.tasks import Classification
 
 
 class Features(Dataset):
     varies_by_trial = False
 
-    def __init__(self, context: Context, path: str, unit_length: bool) -> None:
+    def __init__(self, context: DatasetContext, path: str, unit_length: bool) -> None:
         super().__init__(context)
         self.root, self.unit_length = Path(path), unit_length
         self.domains = vectors.read_all(self.root)

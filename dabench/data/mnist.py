@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from dabench.data.base import Context, Dataset, Domain
-from dabench.data.store import digits
+from dabench.acquisition import digits
+from dabench.data.base import Dataset, DatasetContext, Domain
 from dabench.data.stored import Stored
 from dabench.data.tasks import Classification
 
@@ -15,7 +15,7 @@ from dabench.data.tasks import Classification
 class Digits(Dataset):
     """A dataset made from all of MNIST, or from the 5,000 embedded digits."""
 
-    def __init__(self, context: Context, embedded: bool) -> None:
+    def __init__(self, context: DatasetContext, embedded: bool) -> None:
         super().__init__(context)
         self.mnist = None if embedded else Stored(context, "mnist")
         self.caveat = self.mnist.caveat if self.mnist else None
@@ -60,7 +60,7 @@ class RotatedMNIST(Digits):
 def rotate(images: np.ndarray, degrees: float) -> np.ndarray:
     """Pillow's bicubic rotation, for a whole batch.
 
-    It is linear in the pixels, so rotating each one-pixel picture gives it as a matrix.
+    It is linear in the pixels, so rotating each one-pixel image gives it as a matrix.
     """
     _, height, width = images.shape
     basis = np.eye(height * width, dtype=np.float32).reshape(-1, height, width)

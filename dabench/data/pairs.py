@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from dabench.data.base import Context, Dataset, Domain
+from dabench.acquisition import images
+from dabench.data.base import Dataset, DatasetContext, Domain
 from dabench.data.mnist import Digits
-from dabench.data.store import pictures
 from dabench.data.stored import Stored
 from dabench.data.tasks import Classification
 
@@ -16,10 +16,10 @@ from dabench.data.tasks import Classification
 class Pair(Dataset):
     """Each domain is the collection of that name, and tests on its official test file."""
 
-    val_share = 0.1
+    holdout_fraction = 0.1
     varies_by_trial = False
 
-    def __init__(self, context: Context, classes: int, size: int, channels: int) -> None:
+    def __init__(self, context: DatasetContext, classes: int, size: int, channels: int) -> None:
         super().__init__(context)
         self.task = Classification(classes)
         self.size, self.channels = size, channels
@@ -44,11 +44,11 @@ class Blended(Digits):
 
     task = Classification(10)
 
-    def __init__(self, context: Context, embedded: bool) -> None:
+    def __init__(self, context: DatasetContext, embedded: bool) -> None:
         super().__init__(context, embedded)
         self.photos = None if embedded else Stored(context, "bsds500")
         self.varies_by_trial = embedded
-        self.val_share = 0.2 if embedded else 0.1
+        self.holdout_fraction = 0.2 if embedded else 0.1
 
     def files(self) -> list[Path]:
         return super().files() + (self.photos.files if self.photos else _sample_photos())
@@ -64,7 +64,7 @@ class Blended(Digits):
         if self.photos:
             photos = self.photos.x
         else:
-            photos = np.array([pictures.decode(p) for p in _sample_photos()]).transpose(0, 3, 1, 2)
+            photos = np.array([images.decode(p) for p in _sample_photos()]).transpose(0, 3, 1, 2)
         return Domain(blend(x, photos, np.random.RandomState(trial)), y, official)
 
 

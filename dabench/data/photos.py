@@ -7,10 +7,10 @@ import numpy as np
 from filelock import FileLock
 from torch import Tensor
 
+from dabench.acquisition import image_folder, images
 from dabench.data import decoded
 from dabench.data.augment import augment
-from dabench.data.base import Context, Dataset, Domain, Rows
-from dabench.data.store import pictures, tree
+from dabench.data.base import Dataset, DatasetContext, Domain, LazyArray
 from dabench.data.tasks import Classification
 from dabench.errors import count, note
 from dabench.files import cache_dir, digest, fingerprint
@@ -19,17 +19,19 @@ from dabench.files import cache_dir, digest, fingerprint
 class Photos(Dataset):
     varies_by_trial = False
 
-    def __init__(self, context: Context, folders: dict[str, Path], size: int, augment: str) -> None:
+    def __init__(
+        self, context: DatasetContext, folders: dict[str, Path], size: int, augment: str
+    ) -> None:
         super().__init__(context)
         self.folders, self.size, self.augment = folders, size, augment
-        self.tree = tree.scan(folders)
+        self.tree = image_folder.scan(folders)
         self.task = Classification(self.tree.classes)
-        self.rows: dict[str, Rows] = {}
+        self.rows: dict[str, LazyArray] = {}
         self.streams = {d: decoded.photo_files(paths, size) for d, paths in self.tree.paths.items()}
         within = tuple(map(str, folders.values()))
         if strays := [path for path in self.tree.strays if path.startswith(within)]:
             how_many = count(len(strays), "such file")
-            note(f"Not a picture in a class, so not used: {strays[0]} ({how_many})")
+            note(f"Not an image in a class, so not used: {strays[0]} ({how_many})")
 
     def files(self) -> list[Path]:
         return list(self.folders.values())
@@ -50,11 +52,11 @@ class Photos(Dataset):
         """Decode everything once: into the cache if it fits, and otherwise only as a check."""
         needed = sum(map(len, self.streams.values())) * decoded.row_bytes(self.size)
         for domain, files in self.streams.items():
-            home = cache_dir("pictures", digest([str(self.folders[domain].resolve()), self.size]))
+            home = cache_dir("images", digest([str(self.folders[domain].resolve()), self.size]))
             cache = home / f"{fingerprint([self.folders[domain]])}.bytes"
             checked = cache.with_suffix(".checked")
             with FileLock(home / "lock"):
-                for old in home.glob("*.*"):  # From before the pictures changed, or half-written.
+                for old in home.glob("*.*"):  # From before the images changed, or half-written.
                     if old not in (cache, checked):
                         old.unlink()
                 own = len(files) * decoded.row_bytes(self.size)
@@ -66,17 +68,17 @@ class Photos(Dataset):
                 if is_cached:
                     self.rows[domain] = decoded.FromCache(cache, self.size)
                 elif not checked.exists():
-                    pictures.refuse(decoded.decode_all(files, f"checking {domain}", None))
+                    images.refuse(decoded.decode_all(files, f"checking {domain}", None))
                     checked.touch()
 
 
 class Benchmark(Photos):
-    def __init__(self, context: Context, collection: str, size: int, augment: str) -> None:
+    def __init__(self, context: DatasetContext, collection: str, size: int, augment: str) -> None:
         found, root = context.locate(collection)
         super().__init__(context, found.domain_folders([root]), size, augment)
         self.caveat = found.caveat(self.tree.census().counts)
 
 
 class Folder(Photos):
-    def __init__(self, context: Context, path: str, size: int, augment: str) -> None:
-        super().__init__(context, tree.domain_folders(Path(path)), size, augment)
+    def __init__(self, context: DatasetContext, path: str, size: int, augment: str) -> None:
+        super().__init__(context, image_folder.domain_folders(Path(path)), size, augment)

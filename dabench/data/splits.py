@@ -21,19 +21,21 @@ def can_train(domain: Domain) -> bool:
     return len(domain.official.get("test", ())) < len(domain.y)
 
 
-def source_parts(domain: Domain, seed: int, val_share: float) -> Parts:
+def source_parts(domain: Domain, seed: int, holdout_fraction: float) -> Parts:
     """`train` and `val`, and `test` where there is an official one."""
     if "val" in domain.official or not can_train(domain):
         return dict(domain.official)
     pool = np.setdiff1d(np.arange(len(domain.y)), domain.official.get("test", []))
     pool = pool[np.random.RandomState(seed).permutation(len(pool))]
-    held = int(len(pool) * val_share)
+    held = int(len(pool) * holdout_fraction)
     return {**domain.official, "val": pool[:held], "train": pool[held:]}
 
 
-def target_parts(domain: Domain, seed: int, val_share: float, values: dict[str, Any]) -> Parts:
+def target_parts(
+    domain: Domain, seed: int, holdout_fraction: float, values: dict[str, Any]
+) -> Parts:
     """`val` and `test`; to adapt, also unlabelled `train`; and labelled `shots` if asked."""
-    parts = source_parts(domain, seed, val_share)
+    parts = source_parts(domain, seed, holdout_fraction)
     if values["setting"] == "generalization":
         parts.setdefault("test", parts.pop("train", np.arange(0)))
     elif values["transductive"]:

@@ -1,16 +1,16 @@
-"""A collection of small pictures, read whole into memory."""
+"""A collection of small images, read whole into memory."""
 
 import numpy as np
 from filelock import FileLock
 
-from dabench.data.base import Context
+from dabench.data.base import DatasetContext
 from dabench.files import atomic, cache_dir, digest, fingerprint
 
 
 class Stored:
     """Training examples come first, then those of the official test file."""
 
-    def __init__(self, context: Context, name: str) -> None:
+    def __init__(self, context: DatasetContext, name: str) -> None:
         collection, root = context.locate(name)
         self.files = collection.members(root)
         # Decoding 68,000 small files takes far longer than a short run.

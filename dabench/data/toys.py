@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dabench.data.base import Context, Dataset, Domain
+from dabench.data.base import Dataset, DatasetContext, Domain
 from dabench.data.tasks import Classification
 
 
@@ -11,7 +11,9 @@ class Toy(Dataset):
 
     task = Classification(2)
 
-    def __init__(self, context: Context, examples: int, shift: str, target_prior: float) -> None:
+    def __init__(
+        self, context: DatasetContext, examples: int, shift: str, target_prior: float
+    ) -> None:
         super().__init__(context)
         self.examples, self.shift, self.target_prior = examples, shift, target_prior
 
@@ -61,7 +63,7 @@ class TwoMoons(Toy):
 
     def __init__(
         self,
-        context: Context,
+        context: DatasetContext,
         examples: int,
         shift: str,
         target_prior: float,

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dabench.acquisition import images, wilds
 from dabench.data import metrics
-from dabench.data.base import Context, Dataset, Domain, Rows
+from dabench.data.base import Dataset, DatasetContext, Domain, LazyArray
 from dabench.data.decoded import FromFiles
-from dabench.data.store import pictures, wilds
 from dabench.data.tasks import Classification, Task
 from dabench.files import digest, fingerprint
 
@@ -25,7 +25,7 @@ _TASKS: dict[str, type[Task]] = {
 
 
 class Subset:
-    def __init__(self, inputs: Rows, rows: np.ndarray) -> None:
+    def __init__(self, inputs: LazyArray, rows: np.ndarray) -> None:
         self.inputs, self.rows = inputs, rows
 
     def __len__(self) -> int:
@@ -40,7 +40,7 @@ class Wilds(Dataset):
 
     varies_by_trial = False
 
-    def __init__(self, context: Context, collection: str, size: int) -> None:
+    def __init__(self, context: DatasetContext, collection: str, size: int) -> None:
         super().__init__(context)
         self.name, self.size = collection, size
         self.collection, self.root = context.locate(collection)
@@ -52,7 +52,7 @@ class Wilds(Dataset):
         self.caveat = self.collection.caveat({split: {"all": n} for split, n in sizes.items()})
         self.inputs = self.open_inputs()
 
-    def open_inputs(self) -> Rows:
+    def open_inputs(self) -> LazyArray:
         paths = np.array([os.fsencode(self.root / path) for path in self.read()["path"]])
         return FromFiles(paths, partial(wilds.read_input, size=self.size))
 
@@ -61,7 +61,7 @@ class Wilds(Dataset):
 
     def prepare(self) -> None:
         used = self.read().dropna(subset="split").get("path", [])
-        pictures.refuse(wilds.absent([str(self.root / path) for path in used]))
+        images.refuse(wilds.absent([str(self.root / path) for path in used]))
 
     def load(self, domain: str, trial: int) -> Domain:
         index = self.read(**self.fold(trial))
@@ -86,7 +86,7 @@ class Wilds(Dataset):
 
 class RxRx1(Wilds):
     def transform(self, x: Tensor, train: bool) -> Tensor:
-        """Quarter turns and flips in training; and each picture is standardised by channel."""
+        """Quarter turns and flips in training; and each image is standardised by channel."""
         x = x / 255
         if train:  # Three coin flips give the eight symmetries of a square evenly.
             coins = torch.rand(3, len(x), 1, 1, 1, device=x.device) < 0.5
@@ -109,7 +109,7 @@ class Poverty(Wilds):
 class WildsText(Wilds):
     """`size` is the most tokens that a text keeps."""
 
-    def open_inputs(self) -> Rows:
+    def open_inputs(self) -> LazyArray:
         from dabench.data.text import Texts
 
         chunks = partial(getattr(wilds, f"{self.name}_texts"), self.root)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dabench.algorithms.ratio import log_ratios
+from dabench.algorithms.common.density_ratio import log_ratios
 from dabench.inspection.trained import Trained
 from dabench.training.inputs import Split
 

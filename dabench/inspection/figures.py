@@ -1,4 +1,4 @@
-"""Pictures of a dataset or of a finished run."""
+"""Images of a dataset or of a finished run."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ def gallery(dataset: Dataset, labels: dict[str, str], title: str) -> Figure:
             axis.set_title(label)
         return canvas
     if example.ndim != 4:
-        raise UserError(f"{title} holds neither pictures nor points in a plane")
+        raise UserError(f"{title} holds neither images nor points in a plane")
     shown = [column * min(len(classes), ACROSS) // ACROSS for column in range(ACROSS)]
     rows = {}
     for label, domain in domains.items():
@@ -151,22 +151,22 @@ def _grid(title: str, rows: dict[str, list[Any]], headings: list[str]) -> Figure
     across = len(next(iter(rows.values())))
     canvas, axes = figure(len(rows), across, title)
     canvas.set_size_inches(across + 1.6, len(rows) + 0.6)
-    for line, (label, pictures) in zip(axes, rows.items(), strict=True):
+    for line, (label, images) in zip(axes, rows.items(), strict=True):
         line[0].set_ylabel(label, rotation=0, ha="right", va="center")
-        for axis, picture in zip(line, pictures, strict=True):
+        for axis, image in zip(line, images, strict=True):
             axis.set(xticks=[], yticks=[], frame_on=False)
-            if picture is not None:
-                axis.imshow(_as_rgb(picture))
+            if image is not None:
+                axis.imshow(_as_rgb(image))
     for axis, heading in zip(axes[0], headings, strict=False):
         axis.set_title(heading, fontsize=9)
     return canvas
 
 
-def _as_rgb(picture: Tensor) -> np.ndarray:
+def _as_rgb(image: Tensor) -> np.ndarray:
     """Two channels show as red and green; of more than three, the first three show."""
-    picture = picture[:3].float()
-    if picture.min() < 0 or picture.max() > 1:
-        picture = (picture - picture.min()) / (picture.max() - picture.min()).clamp_min(1e-12)
-    if len(picture) == 2:
-        picture = torch.cat([picture, torch.zeros_like(picture[:1])])
-    return picture.expand(3, -1, -1).permute(1, 2, 0).numpy()
+    image = image[:3].float()
+    if image.min() < 0 or image.max() > 1:
+        image = (image - image.min()) / (image.max() - image.min()).clamp_min(1e-12)
+    if len(image) == 2:
+        image = torch.cat([image, torch.zeros_like(image[:1])])
+    return image.expand(3, -1, -1).permute(1, 2, 0).numpy()

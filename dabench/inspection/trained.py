@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from dabench.algorithms.base import Algorithm
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.registry import Registry
 from dabench.errors import UserError, note
 from dabench.records import archive
@@ -53,7 +53,7 @@ class Trained:
         """On the run's own kind of device and threads where possible, so that scores repeat."""
         on_gpu = run.device not in ("cpu", "mps") and torch.cuda.is_available()
         as_run = {"threads": run.threads, "device": "cuda" if on_gpu else "cpu"}
-        options = Options.of(
+        options = RuntimeConfig.of(
             registry, as_run | {"data_dir": run.paths["data_dir"]} | given, "train"
         )
         recipe = run.job.recipe

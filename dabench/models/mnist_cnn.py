@@ -1,4 +1,4 @@
-"""The leaderboard's network for 28×28 pictures (Gulrajani and Lopez-Paz 2021)."""
+"""The leaderboard's network for 28×28 images (Gulrajani and Lopez-Paz 2021)."""
 
 from collections.abc import Sequence
 

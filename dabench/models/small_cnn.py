@@ -6,7 +6,7 @@ from torch import nn
 
 
 class SmallCNN(nn.Sequential):
-    """Halves the picture until it is at most 7×7, then applies one hidden layer."""
+    """Halves the image until it is at most 7×7, then applies one hidden layer."""
 
     def __init__(self, input_shape: Sequence[int], width: int) -> None:
         super().__init__()

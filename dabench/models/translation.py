@@ -1,10 +1,10 @@
-"""CycleGAN's networks (Zhu et al. 2017), scaled down for small pictures in [0, 1]."""
+"""CycleGAN's networks (Zhu et al. 2017), scaled down for small images in [0, 1]."""
 
 from torch import Tensor, nn
 
 
 def _normalised(convolution: nn.Module, channels: int) -> list[nn.Module]:
-    # Like the paper's instance norm it reads one picture at a time, and it is five times as fast.
+    # Like the paper's instance norm it reads one image at a time, and it is five times as fast.
     return [convolution, nn.GroupNorm(1, channels), nn.ReLU()]
 
 
@@ -20,7 +20,7 @@ class Residual(nn.Sequential):
 class Generator(nn.Sequential):
     """Adds a change to its input, so that it starts near the identity.
 
-    From a random start, the cycle is as content with a pair that inverts every picture.
+    From a random start, the cycle is as content with a pair that inverts every image.
     """
 
     def __init__(self, channels: int, width: int, blocks: int) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dabench import collector
+from dabench import gc
 from dabench.config.recipe import Job
 from dabench.config.registry import Registry
 from dabench.errors import UserError
@@ -46,7 +46,7 @@ def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
             yield from (Path(parent, name) for name in sorted(wanted.intersection(files)))
 
 
-@collector.paused()
+@gc.paused()
 def load(folders: Iterable[Path], registry: Registry) -> Archive:
     archive, reader, logs = Archive(), Reader(), []
     for path in find(folders, (RECORD, PACKED, PLAN, domainbed.LOG)):

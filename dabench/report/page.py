@@ -20,6 +20,6 @@ def page(sections: list[Results], tables: list[Table], notes: list[str]) -> str:
 
 
 def _encoded(canvas: Figure) -> str:
-    picture = io.BytesIO()
-    canvas.savefig(picture, format="png", dpi=90)
-    return base64.b64encode(picture.getvalue()).decode()
+    image = io.BytesIO()
+    canvas.savefig(image, format="png", dpi=90)
+    return base64.b64encode(image.getvalue()).decode()

@@ -12,15 +12,15 @@ from dabench.report import export, formats, leaderboard
 from dabench.report.groups import Group
 from dabench.report.results import AVERAGE, DatasetResults, Results
 from dabench.report.table import ABSENT, Table, figure
-from dabench.selection.rule import Rule
+from dabench.selection.base import Rule
 
 CREDIT = "Published by Gulrajani and Lopez-Paz (2020): 3 trials of 20 draws, ± the standard error."
 TRIALS, DRAWS = 3, 20
 _STANDING = {
     "digits": "MNIST domains depend on the trial alone.",
-    "photos": "Validation pictures are not augmented, the last step is evaluated, and training "
-    "crops are cut from pictures already resized.",
-    "frozen": "No picture is augmented, and the last step is evaluated.",
+    "photos": "Validation images are not augmented, the last step is evaluated, and training "
+    "crops are cut from images already resized.",
+    "frozen": "No image is augmented, and the last step is evaluated.",
 }
 
 

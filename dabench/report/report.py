@@ -11,7 +11,7 @@ from dabench.report import budget, comparison, export, formats, leaderboard, pub
 from dabench.report.groups import Group, group_runs
 from dabench.report.results import Results, select
 from dabench.report.table import Table
-from dabench.selection.rule import Rule, default_rule
+from dabench.selection.base import Rule, default_rule
 
 FURTHER = ("published", "baseline", "budget", "winners")
 

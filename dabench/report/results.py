@@ -10,8 +10,8 @@ import numpy as np
 from dabench.config.recipe import Job
 from dabench.records.run import Run
 from dabench.report.groups import Column, Group
+from dabench.selection.base import Rule
 from dabench.selection.choose import Choice, best, best_of_each, supports
-from dabench.selection.rule import Rule
 
 AVERAGE = "Avg"
 MARKS = {

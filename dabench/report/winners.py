@@ -5,8 +5,8 @@ from typing import Any
 from dabench.config import overrides
 from dabench.report.results import Results
 from dabench.report.table import Table
+from dabench.selection.base import Rule
 from dabench.selection.choose import Choice
-from dabench.selection.rule import Rule
 
 
 def replay(choice: Choice, rule: Rule) -> str:

@@ -10,7 +10,7 @@ from dabench.config.recipe import Job
 from dabench.errors import UserError
 from dabench.records.plan import helper_places
 from dabench.records.run import Run
-from dabench.selection.rule import SCORES, Rule, is_blind
+from dabench.selection.base import SCORES, Rule, is_blind
 
 Lookup = Callable[[Job], Run | None]
 """Finds the helper runs that leave-one-domain-out reads."""

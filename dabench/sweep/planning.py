@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from dabench.config import keys, overrides
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.recipe import ENTRY_KINDS, Recipe
 from dabench.config.registry import Registry
 from dabench.config.resolve import choose_entries, resolve
 from dabench.errors import UserError, note, unknown
 from dabench.records.plan import Plan, Row
-from dabench.selection.rule import Rule, default_rule
+from dabench.selection.base import Rule, default_rule
 from dabench.sweep import file
 from dabench.sweep.file import Item
 
@@ -29,7 +29,7 @@ _KEYS = [*keys.SWEEP, *keys.TRAIN, *keys.REPORT, "model", "summary"]
 class Sweep:
     plan: Plan
     rules: list[Rule]
-    options: Options
+    options: RuntimeConfig
     settings: dict[str, Any]
     """The keys that belong to `sweep` alone."""
 
@@ -47,7 +47,7 @@ def plan_sweep(written: dict[str, Any], command: dict[str, Any], name: str) -> S
     given = written | command
     overrides.check_known((key for key in given if not _is_argument(key)), _KEYS)
     registry = Registry.with_plugins(given.get("plugins"))
-    options = Options.of(registry, given, name)
+    options = RuntimeConfig.of(registry, given, name)
     settings = keys.settle(keys.SWEEP, given)
     lists = {
         kind: file.items(kind, written.get(f"{kind}s"), command.get(f"{kind}s"), registry)
@@ -88,7 +88,9 @@ def make_row(
     return Row(recipe, columns, trials, draws, helpers)
 
 
-def make_plan(rows: list[Row], rules: list[Rule], options: Options, report: dict[str, Any]) -> Plan:
+def make_plan(
+    rows: list[Row], rules: list[Rule], options: RuntimeConfig, report: dict[str, Any]
+) -> Plan:
     measures = {measure for rule in rules for measure in rule.needs}
     if options.evaluate_all:
         measures |= {"source_train", "target_val", "test"}

@@ -12,10 +12,10 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from typing import Any
 
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.errors import UserError
 from dabench.records.folder import RunFolder
-from dabench.sweep.worker import Order, Outcome, carry_out, store_error, warm_up
+from dabench.sweep.worker import Outcome, WorkItem, run_job, store_error, warm_up
 
 RETRY_SECONDS = 0.5
 
@@ -23,7 +23,7 @@ RETRY_SECONDS = 0.5
 class Slot:
     """One process. It has its own executor, so its death costs only the run that it held."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: RuntimeConfig) -> None:
         self.options = options
         self.executor: ProcessPoolExecutor | None = None
 
@@ -47,7 +47,7 @@ class Slot:
 
 
 class Pool:
-    def __init__(self, options: Options, devices: list[str]) -> None:
+    def __init__(self, options: RuntimeConfig, devices: list[str]) -> None:
         self.options = options
         self.slots = [Slot(replace(options, device=device)) for device in devices]
 
@@ -68,15 +68,15 @@ class Pool:
         except BrokenProcessPool as error:
             raise UserError("a worker died while preparing the data; is memory short?") from error
 
-    def run(self, orders: list[Order]) -> Iterator[tuple[Order, Outcome]]:
+    def run(self, orders: list[WorkItem]) -> Iterator[tuple[WorkItem, Outcome]]:
         """Yields each order as it ends. One that another launch holds is tried again later."""
         queue = deque((order, 0.0) for order in orders)
         idle = list(reversed(self.slots))
-        active: dict[Future[Outcome], tuple[Slot, Order]] = {}
+        active: dict[Future[Outcome], tuple[Slot, WorkItem]] = {}
         while queue or active:
             while idle and queue and queue[0][1] <= time.monotonic():
                 slot, (order, _) = idle.pop(), queue.popleft()
-                active[slot.submit(carry_out, order, slot.options)] = (slot, order)
+                active[slot.submit(run_job, order, slot.options)] = (slot, order)
             if not active:
                 time.sleep(RETRY_SECONDS / 5)
             for future in wait(active, RETRY_SECONDS, FIRST_COMPLETED).done:
@@ -88,7 +88,7 @@ class Pool:
                 else:
                     yield order, outcome
 
-    def _outcome(self, future: Future[Outcome], slot: Slot, order: Order) -> Outcome:
+    def _outcome(self, future: Future[Outcome], slot: Slot, order: WorkItem) -> Outcome:
         try:
             outcome = future.result()
         except BrokenProcessPool:

@@ -8,7 +8,7 @@ from typing import Any
 
 import psutil
 
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.recipe import Recipe
 from dabench.config.resolve import entries_of
 from dabench.records.plan import Plan
@@ -37,7 +37,7 @@ def slots(devices: list[str], workers: int | None, runs_per_gpu: int, on_cpu: in
 
 def local_pool(
     plan: Plan,
-    options: Options,
+    options: RuntimeConfig,
     settings: dict[str, Any],
     jobs: int,
     find_devices: Callable[[str], list[str]] = visible_devices,
@@ -53,6 +53,6 @@ def local_pool(
     return Pool(replace(options, threads=threads), devices[: max(jobs, 1)])
 
 
-def _memory_gb(recipe: Recipe, options: Options) -> float:
+def _memory_gb(recipe: Recipe, options: RuntimeConfig) -> float:
     model = entries_of(options.registry, recipe)["model"]
     return 1.0 if recipe.values.get("model.frozen") else model.get("memory_gb", 1.0)

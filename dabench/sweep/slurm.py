@@ -11,12 +11,12 @@ from typing import Any
 
 import submitit
 
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.errors import UserError, count, note
 from dabench.records.folder import RunFolder
 from dabench.sweep.pool import Pool
 from dabench.sweep.resources import slots, visible_devices
-from dabench.sweep.worker import Order, Outcome, outcome_on_disk, store_error
+from dabench.sweep.worker import Outcome, WorkItem, outcome_on_disk, store_error
 
 POLL_SECONDS = 3
 QUEUE_POLL_SECONDS = 15
@@ -26,7 +26,9 @@ MOST_REQUEUES = 1000
 class Pack:
     """The runs of one Slurm job. Run again after a requeue, it resumes or skips each of them."""
 
-    def __init__(self, orders: list[Order], options: Options, settings: dict[str, Any]) -> None:
+    def __init__(
+        self, orders: list[WorkItem], options: RuntimeConfig, settings: dict[str, Any]
+    ) -> None:
         self.orders, self.options, self.settings = orders, options, settings
 
     def __call__(self) -> None:
@@ -50,14 +52,14 @@ def check() -> None:
 
 
 def run(
-    orders: list[Order], options: Options, settings: dict[str, Any]
-) -> Iterator[tuple[Order, Outcome]]:
+    orders: list[WorkItem], options: RuntimeConfig, settings: dict[str, Any]
+) -> Iterator[tuple[WorkItem, Outcome]]:
     """Submits the orders and waits. The run folders, not Slurm, say what became of each."""
     size = settings["slurm.runs_per_job"]
     packs = [Pack(orders[i : i + size], options, settings) for i in range(0, len(orders), size)]
     for order in orders:  # From here on, an error file means that this attempt failed.
         RunFolder(order.job.folder(options.output_dir)).error.unlink(missing_ok=True)
-    waiting: dict[str, list[Order]] = {}
+    waiting: dict[str, list[WorkItem]] = {}
     try:
         executor = _executor(options, settings)
         limit = settings["slurm.array_limit"] or array_limit()
@@ -79,7 +81,7 @@ def run(
             subprocess.run(["scancel", *unfinished], check=False)
 
 
-def _executor(options: Options, settings: dict[str, Any]) -> submitit.SlurmExecutor:
+def _executor(options: RuntimeConfig, settings: dict[str, Any]) -> submitit.SlurmExecutor:
     executor = submitit.SlurmExecutor(options.output_dir / ".slurm", max_num_timeout=MOST_REQUEUES)
     gpus = settings["slurm.gpus"]
     gpus = int(options.device.startswith("cuda")) if gpus is None else gpus
@@ -107,7 +109,9 @@ def array_limit() -> int:
     return max(1, min(map(int, limits), default=1000))
 
 
-def _wait(waiting: dict[str, list[Order]], options: Options) -> Iterator[tuple[Order, Outcome]]:
+def _wait(
+    waiting: dict[str, list[WorkItem]], options: RuntimeConfig
+) -> Iterator[tuple[WorkItem, Outcome]]:
     """Only the jobs that have left the queue's waiting line cost any file operations."""
     states: dict[str, str] | None = None
     asked = 0.0

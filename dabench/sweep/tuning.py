@@ -5,10 +5,10 @@ from typing import Any
 from dabench.config.recipe import Job
 from dabench.selection.choose import choose, helpers_of
 from dabench.sweep.planning import Sweep
-from dabench.sweep.survey import Survey
+from dabench.sweep.status import SweepStatus
 
 
-def repeats(sweep: Sweep, found: Survey) -> list[list[Any]]:
+def repeats(sweep: Sweep, found: SweepStatus) -> list[list[Any]]:
     runs = found.finished
     by_id = {job.id: run for job, run in runs.items()}
     planned = []

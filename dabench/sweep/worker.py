@@ -1,7 +1,7 @@
 """What a worker process does with one order. Every launcher ends here."""
 
 import errno
-import gc
+import gc as python_gc
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,18 +11,18 @@ from typing import Literal
 
 from filelock import Timeout
 
-from dabench import collector
-from dabench.config.options import Options
+from dabench import gc
+from dabench.config.options import RuntimeConfig
 from dabench.config.recipe import Job, Recipe
 from dabench.errors import UserError
 from dabench.files import atomic
 from dabench.records.folder import RunFolder
 from dabench.records.run import Damaged, Reader
-from dabench.selection.rule import Rule
+from dabench.selection.base import Rule
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkItem:
     job: Job
     measures: frozenset[str]
     replaces: int | None = None
@@ -39,7 +39,7 @@ class Outcome:
 
 @cache
 def warm_up() -> None:
-    with collector.importing():
+    with gc.importing():
         import torch
 
         import dabench.training.run  # noqa: F401
@@ -47,8 +47,10 @@ def warm_up() -> None:
         torch.optim.SGD([torch.zeros(1)])  # The first optimiser imports as much again as torch did.
 
 
-def carry_out(
-    order: Order, options: Options, observer: Callable[[dict[str, float]], None] | None = None
+def run_job(
+    order: WorkItem,
+    options: RuntimeConfig,
+    observer: Callable[[dict[str, float]], None] | None = None,
 ) -> Outcome:
     folder = RunFolder(order.job.folder(options.output_dir))
     try:
@@ -62,8 +64,8 @@ def carry_out(
 
 
 def _holding_the_lock(
-    order: Order,
-    options: Options,
+    order: WorkItem,
+    options: RuntimeConfig,
     folder: RunFolder,
     observer: Callable[[dict[str, float]], None] | None,
 ) -> Outcome:
@@ -79,14 +81,14 @@ def _holding_the_lock(
         warm_up()
         from dabench.training.run import Training
 
-        gc.collect()  # Cycles hold the last run's networks, and the collector would come too late.
+        python_gc.collect()  # Cycles hold the last run's networks, and the collector would come too late.
         rule = Rule.named(options.registry, order.keep) if order.keep else None
         return Outcome(Training(order.job, options, measures, rule, observer).run()["outcome"])
     except (Exception, SystemExit) as error:
         return _failure(error, folder)
 
 
-def outcome_on_disk(order: Order, folder: RunFolder) -> Outcome | None:
+def outcome_on_disk(order: WorkItem, folder: RunFolder) -> Outcome | None:
     """What a worker on another machine has made of an order, if anything yet."""
     if folder.version() not in (None, order.replaces):
         with suppress(Damaged):
@@ -114,7 +116,7 @@ def store_error(folder: RunFolder, text: str) -> None:
             scratch.write_text(text, encoding="utf-8")
 
 
-def check(recipes: list[Recipe], jobs: list[Job], options: Options) -> dict[str, str]:
+def check(recipes: list[Recipe], jobs: list[Job], options: RuntimeConfig) -> dict[str, str]:
     """Before any training: prepare the data, load the code and make the splits of these jobs.
 
     Returns the fingerprint of each recipe's data.

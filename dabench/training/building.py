@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from dabench.algorithms.base import Algorithm, Setup
+from dabench.algorithms.base import Algorithm, AlgorithmSetup
 from dabench.algorithms.optimiser import Settings
 from dabench.config.recipe import Job, Recipe, arguments
 from dabench.config.registry import Entry, Registry
@@ -47,7 +47,7 @@ def build_algorithm(
         return build_encoder(registry, job.recipe, values, like)
 
     settings = Settings(**{f.name: values[f.name] for f in fields(Settings) if f.name in values})
-    setup = Setup(
+    setup = AlgorithmSetup(
         task=task,
         input_shape=tuple(example.shape[1:]),
         domains=domains,

@@ -23,7 +23,7 @@ class Diverged(Exception):
 
 
 class Evaluator:
-    """Also the `Passes` that algorithms and label-free measures read."""
+    """Also the `DataView` that algorithms and label-free measures read."""
 
     def __init__(self, algorithm: Algorithm, data: RunData, registry: Registry) -> None:
         self._algorithm, self._data, self._registry = algorithm, data, registry

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 from dabench.config.recipe import Recipe
 from dabench.config.registry import Registry
 from dabench.config.sources import source_hashes
-from dabench.data.base import Dataset, Domain, Rows
+from dabench.data.base import Dataset, Domain, LazyArray
 from dabench.files import atomic, cache_dir, digest
 from dabench.models.encoder import Encoder
 from dabench.models.folding import folded
@@ -35,16 +35,16 @@ def shaping_values(recipe: Recipe) -> dict[str, Any]:
 class FrozenFeatures(Dataset):
     def __init__(
         self,
-        pictures: Dataset,
+        images: Dataset,
         fingerprint: str,
         recipe: Recipe,
         registry: Registry,
         device: torch.device,
     ) -> None:
-        super().__init__(pictures.context)
-        self.pictures, self.recipe, self.registry, self.device = pictures, recipe, registry, device
-        self.task, self.val_share = pictures.task, pictures.val_share
-        self.varies_by_trial, self.caveat = pictures.varies_by_trial, pictures.caveat
+        super().__init__(images.context)
+        self.images, self.recipe, self.registry, self.device = images, recipe, registry, device
+        self.task, self.holdout_fraction = images.task, images.holdout_fraction
+        self.varies_by_trial, self.caveat = images.varies_by_trial, images.caveat
         code = source_hashes(registry, recipe)
         self.key = [fingerprint, shaping_values(recipe), code["dataset"], code["model"]]
 
@@ -53,27 +53,27 @@ class FrozenFeatures(Dataset):
             self._cached(name, 0)
 
     def names(self, domain: str) -> np.ndarray | None:
-        return self.pictures.names(domain)
+        return self.images.names(domain)
 
     def load(self, domain: str, trial: int) -> Domain:
-        pictures = self.pictures.load(domain, trial)
+        images = self.images.load(domain, trial)
         features = load_file(self._cached(domain, trial))["features"]
-        return Domain(features, pictures.y, pictures.official, pictures.groups, pictures.meta)
+        return Domain(features, images.y, images.official, images.groups, images.meta)
 
     def _cached(self, domain: str, trial: int) -> Path:
         path = cache_dir("features") / f"{digest([self.key, domain, trial], 16)}.safetensors"
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
                 with atomic(path) as scratch, torch.random.fork_rng([]):
-                    x = self.pictures.load(domain, trial).x
-                    features = extract(self._backbone, self.pictures, x, self.device, domain)
+                    x = self.images.load(domain, trial).x
+                    features = extract(self._backbone, self.images, x, self.device, domain)
                     save_file({"features": features}, scratch)
         return path
 
     @cached_property
     def _backbone(self) -> Encoder:
-        first = self.pictures.load(self.context.domains[0], 0).x[np.arange(1)]
-        example = self.pictures.transform(torch.from_numpy(first), train=False)
+        first = self.images.load(self.context.domains[0], 0).x[np.arange(1)]
+        example = self.images.transform(torch.from_numpy(first), train=False)
         values = self.recipe.values | {"model.frozen": False, "model.bottleneck": None}
         encoder = build_encoder(self.registry, self.recipe, values, example)
         return encoder.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
@@ -81,7 +81,7 @@ class FrozenFeatures(Dataset):
 
 @torch.no_grad()
 def extract(
-    backbone: Encoder, dataset: Dataset, x: np.ndarray | Rows, device: torch.device, name: str
+    backbone: Encoder, dataset: Dataset, x: np.ndarray | LazyArray, device: torch.device, name: str
 ) -> np.ndarray:
     size = backbone.batch_for(device)
     features = np.empty((len(x), backbone.width), np.float32)

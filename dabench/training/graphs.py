@@ -8,14 +8,14 @@ from torch import Tensor
 
 from dabench.algorithms.base import Stats
 from dabench.config import keys
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.recipe import Recipe
 from dabench.config.resolve import entries_of
 
 WARM_UP = 2
 
 
-def wanted(recipe: Recipe, options: Options) -> bool:
+def wanted(recipe: Recipe, options: RuntimeConfig) -> bool:
     """An entry that a graph would break opts out, so one sweep can hold both kinds."""
     check = keys.EXECUTION["cuda_graphs"].check
     return options.cuda_graphs and all(

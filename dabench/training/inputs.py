@@ -10,11 +10,11 @@ import orjson
 import torch
 from torch import Tensor
 
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.recipe import Job, Recipe, arguments
 from dabench.config.resolve import entries_of
 from dabench.data import splits
-from dabench.data.base import Context, Dataset, Domain
+from dabench.data.base import Dataset, DatasetContext, Domain
 from dabench.data.tasks import Classification
 from dabench.errors import UserError
 from dabench.files import digest, fingerprint
@@ -26,7 +26,7 @@ AHEAD = 4
 
 
 @dataclass(eq=False)
-class Loaded:
+class DeviceDomain:
     """A domain with its labels, and its inputs if they are an array, on the training device."""
 
     domain: Domain
@@ -48,7 +48,7 @@ class Loaded:
 
 @dataclass(eq=False)
 class Split:
-    loaded: Loaded
+    loaded: DeviceDomain
     rows: np.ndarray
 
     def __len__(self) -> int:
@@ -87,16 +87,16 @@ class Source:
 _sources: dict[bytes, Source] = {}
 
 
-def build_dataset(recipe: Recipe, options: Options) -> Dataset:
+def build_dataset(recipe: Recipe, options: RuntimeConfig) -> Dataset:
     values, registry = recipe.values | recipe.paths, options.registry
     entry, model = entries_of(registry, recipe)["dataset"], arguments(values, "model")
-    context = Context(
+    context = DatasetContext(
         entry.name, tuple(recipe.domains), options.data_dir, registry, options.cache_gb, model
     )
     return construct(registry, entry, context, arguments(values, "dataset"))
 
 
-def source_of(recipe: Recipe, options: Options, device: torch.device) -> Source:
+def source_of(recipe: Recipe, options: RuntimeConfig, device: torch.device) -> Source:
     values = recipe.values | recipe.paths
     own, model = arguments(values, "dataset"), arguments(values, "model")
     frozen = shaping_values(recipe) if model.get("frozen") else None
@@ -125,7 +125,7 @@ def forget_data() -> None:
 
 
 @lru_cache(maxsize=12)
-def _load(dataset: Dataset, name: str, trial: int, device: torch.device) -> Loaded:
+def _load(dataset: Dataset, name: str, trial: int, device: torch.device) -> DeviceDomain:
     domain = dataset.load(name, trial)
     domain.y = np.asarray(domain.y)
     if isinstance(domain.x, Tensor):
@@ -139,13 +139,13 @@ def _load(dataset: Dataset, name: str, trial: int, device: torch.device) -> Load
         domain.y = domain.y.astype(np.int64)
     else:
         domain.y = domain.y.astype(np.float32)
-    return Loaded(domain, device)
+    return DeviceDomain(domain, device)
 
 
 class RunData:
     """`sources` and `targets` hold each domain's splits, by name."""
 
-    def __init__(self, job: Job, options: Options, device: torch.device) -> None:
+    def __init__(self, job: Job, options: RuntimeConfig, device: torch.device) -> None:
         self.job, self.device = job, device
         # On a CPU, reading ahead would only take cores from the work itself.
         self.ahead = 0 if device.type == "cpu" else AHEAD
@@ -171,9 +171,11 @@ class RunData:
         if trains and not splits.can_train(loaded.domain):
             raise UserError(f"domain {name} of {job.recipe.dataset} is for testing only")
         if as_target:
-            parts = splits.target_parts(loaded.domain, seed, dataset.val_share, job.recipe.values)
+            parts = splits.target_parts(
+                loaded.domain, seed, dataset.holdout_fraction, job.recipe.values
+            )
         else:
-            parts = splits.source_parts(loaded.domain, seed, dataset.val_share)
+            parts = splits.source_parts(loaded.domain, seed, dataset.holdout_fraction)
         for part, rows in parts.items():
             if not len(rows):
                 raise UserError(

@@ -11,12 +11,12 @@ import numpy as np
 from torch import Tensor
 
 from dabench.algorithms.base import Algorithm, Stage, Stats
-from dabench.data.batch import Passes
-from dabench.selection.rule import is_blind
+from dabench.data.batch import DataView
+from dabench.selection.base import is_blind
 from dabench.training.evaluation import Diverged, Evaluator
-from dabench.training.feed import Feed
 from dabench.training.graphs import Graphed
 from dabench.training.inputs import RunData
+from dabench.training.sampler import BatchSampler
 from dabench.training.state import History, Weights
 
 
@@ -60,7 +60,7 @@ class Loop:
                 self._measure(max(done - 1, 0), final=True)
             return
         every = self.data.job.values["eval_every"]
-        with closing(Feed(self.data, history.stage, algorithm.sampling_weights())) as feed:
+        with closing(BatchSampler(self.data, history.stage, algorithm.sampling_weights())) as feed:
             update = stage.update
 
             def step(*drawn: Tensor) -> Stats:
@@ -80,13 +80,13 @@ class Loop:
                 if self.on_checkpoint:
                     self.on_checkpoint(history.stats[-1] | row)
 
-    def _visit(self, hook: Callable[[Passes], None] | None) -> None:
+    def _visit(self, hook: Callable[[DataView], None] | None) -> None:
         if hook:
             with self._timing("evaluate"), self.evaluator.reading():
                 hook(self.evaluator)
 
     def _train(
-        self, stepper: Callable[..., Stats], feed: Feed, steps: range, length: int
+        self, stepper: Callable[..., Stats], feed: BatchSampler, steps: range, length: int
     ) -> dict[str, float]:
         """The device is waited for once, at the end, for the mean of each statistic."""
         algorithm = self.algorithm

@@ -13,13 +13,13 @@ import torch
 
 import dabench
 from dabench.algorithms.base import Algorithm
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.recipe import Job
 from dabench.config.sources import source_hashes
 from dabench.files import write_json
 from dabench.records.folder import RunFolder
 from dabench.records.run import Damaged, Metric, Reader, Run, header
-from dabench.selection.rule import Rule
+from dabench.selection.base import Rule
 from dabench.training import devices, graphs
 from dabench.training.building import build_algorithm
 from dabench.training.evaluation import Evaluator
@@ -31,7 +31,7 @@ from dabench.training.tracking import Tracker
 Observer = Callable[[dict[str, float]], None]
 
 
-def assemble(job: Job, options: Options) -> tuple[RunData, Algorithm]:
+def assemble(job: Job, options: RuntimeConfig) -> tuple[RunData, Algorithm]:
     """A job's data, and its algorithm as it is before the first step."""
     device = devices.activate(options.device, options.threads)
     data = RunData(job, options, device)
@@ -50,7 +50,7 @@ class Training:
     def __init__(
         self,
         job: Job,
-        options: Options,
+        options: RuntimeConfig,
         measures: frozenset[str],
         keep: Rule | None = None,
         observer: Observer | None = None,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.errors import note
 from dabench.files import digest
 
@@ -13,7 +13,7 @@ class Tracker:
     """One wandb run. The same `identity` continues the same run."""
 
     def __init__(
-        self, options: Options, name: str, identity: object, config: dict[str, Any]
+        self, options: RuntimeConfig, name: str, identity: object, config: dict[str, Any]
     ) -> None:
         self.run: Any = None
         if options.wandb_mode == "off":

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 import torch
-from stopwatch import DOMAINS, MLP_WIDTH, PHOTO_BATCH, PICTURES, Work, serve
+from stopwatch import DOMAINS, IMAGES, MLP_WIDTH, PHOTO_BATCH, Work, serve
 
-from dabench.config.options import Options
+from dabench.config.options import RuntimeConfig
 from dabench.config.recipe import Job
 from dabench.config.registry import Registry
 from dabench.config.resolve import resolve
 from dabench.training.evaluation import Evaluator
-from dabench.training.feed import Feed
 from dabench.training.frozen import extract
 from dabench.training.inputs import Split
 from dabench.training.run import assemble
+from dabench.training.sampler import BatchSampler
 
 
 def prepared(given: dict[str, Any], domains: int, **options: str) -> tuple[Any, Any, Any]:
@@ -25,8 +25,8 @@ def prepared(given: dict[str, Any], domains: int, **options: str) -> tuple[Any, 
     recipe = resolve(Registry(), given)
     target, *sources = recipe.domains
     job = Job(recipe, tuple(sources[:domains]), (target,), 0, 0)
-    data, algorithm = assemble(job, Options.of(Registry(), options, "benchmark"))
-    feed, steps = Feed(data, 0, None), itertools.count()
+    data, algorithm = assemble(job, RuntimeConfig.of(Registry(), options, "benchmark"))
+    feed, steps = BatchSampler(data, 0, None), itertools.count()
 
     def step() -> list[float]:
         algorithm.before_step(number := next(steps))
@@ -48,13 +48,13 @@ def resnet(work: str) -> Work:
     given["model.weights"] = os.environ["BENCHMARK_WEIGHTS"]
     data, algorithm, step = prepared(given, DOMAINS, device=DEVICE, data_dir=DATA_DIR)
     evaluator = Evaluator(algorithm, data, Registry())
-    pictures = Split(data.target["test"].loaded, np.arange(PICTURES))
+    images = Split(data.target["test"].loaded, np.arange(IMAGES))
     files = data.dataset.streams[data.job.held_out[0]]
-    files.paths = files.paths[:PICTURES]
+    files.paths = files.paths[:IMAGES]
 
     def evaluation() -> None:
         with evaluator.reading():
-            evaluator.score(algorithm, pictures)
+            evaluator.score(algorithm, images)
 
     def extraction() -> None:
         extract(algorithm.featurizer.eval(), data.dataset, files, torch.device(DEVICE), "")

@@ -4,12 +4,12 @@ import sys
 
 import torch
 from peer import use_local_weights
-from stopwatch import DOMAINS, MLP_WIDTH, PHOTO_BATCH, PICTURES, Work, serve
+from stopwatch import DOMAINS, IMAGES, MLP_WIDTH, PHOTO_BATCH, Work, serve
 from torch import nn
 
 
 def mlp(_shape: object) -> nn.Module:
-    """The layers of dabench's `mlp`. DomainBed's own takes no pictures."""
+    """The layers of dabench's `mlp`. DomainBed's own takes no images."""
     first, second = nn.Linear(28 * 28, MLP_WIDTH), nn.Linear(MLP_WIDTH, MLP_WIDTH)
     network = nn.Sequential(nn.Flatten(), first, nn.ReLU(), second, nn.ReLU())
     network.n_outputs = MLP_WIDTH
@@ -41,7 +41,7 @@ def resnet(work: str) -> Work:
         batches = zip(*(InfiniteDataLoader(s, None, PHOTO_BATCH, 0) for s in sources), strict=True)
         return lambda: algorithm.update([(x.to(DEVICE), y.to(DEVICE)) for x, y in next(batches)])
     # It has no feature extraction, so its evaluation pass stands for that too.
-    loader = FastDataLoader(torch.utils.data.Subset(target, range(PICTURES)), 64, 0)
+    loader = FastDataLoader(torch.utils.data.Subset(target, range(IMAGES)), 64, 0)
     return lambda: misc.accuracy(algorithm, loader, None, DEVICE)
 
 

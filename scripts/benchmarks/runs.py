@@ -50,7 +50,7 @@ def pacs(bench: Bench) -> None:
     with random_resnet(bench) as weights:
         keys = ["dataset=pacs", "target=A", f"model.weights={weights}"]
         first = bench.ours("train", *keys, "steps=1", "keep_model=false", *bench.where())
-        state("PACS, a first run of one step, which fills the picture cache", first.seconds)
+        state("PACS, a first run of one step, which fills the image cache", first.seconds)
         theirs = their_run(bench, "PACS", "ERM", 0, "--hparams", json.dumps(PUBLISHED))
         for own in ("precision=float32", "precision=bf16", "precision=bf16 cuda_graphs=true"):
             work = f"PACS, ResNet-50, ERM, {bench.steps} steps, float32 against {own}"

@@ -16,7 +16,7 @@ from dabench.records import archive
 
 SIZES = (1_000, 10_000)
 SHORT = ["steps=101", "eval_every=50", "batch_size=32"]
-PICTURES = ["model=small_cnn", "dataset.size=32"]
+IMAGES = ["model=small_cnn", "dataset.size=32"]
 
 
 @cache
@@ -31,7 +31,7 @@ def photos(bench: Bench, size: int) -> Path:
 
 
 def folder_keys(bench: Bench, size: int) -> list[str]:
-    return ["dataset=folder", f"dataset.path={photos(bench, size)}", *PICTURES]
+    return ["dataset=folder", f"dataset.path={photos(bench, size)}", *IMAGES]
 
 
 def vector_keys(bench: Bench, size: int) -> list[str]:
@@ -55,7 +55,7 @@ def wilds_keys(bench: Bench, layout: str, size: int) -> list[str]:
     getattr(wilds_fixtures, layout)(root)
     keys = [f"dataset={layout}", "dataset.label=Generated", f"data_dir={root}", "batch_size=8"]
     if layout != "civilcomments":
-        return [*keys, *PICTURES]
+        return [*keys, *IMAGES]
     wilds_fixtures.tiny_encoder(root / "encoder")
     return [*keys, f"model.name={root / 'encoder'}"]
 
@@ -83,7 +83,7 @@ def families(bench: Bench) -> None:
         "a digit pair": lambda size: [f"dataset={blended[size]}"],
         "photos": lambda size: folder_keys(bench, size),
         "frozen features": lambda size: [*folder_keys(bench, size), *frozen],
-        "WILDS' layout, pictures": lambda size: wilds_keys(bench, "camelyon17", size),
+        "WILDS' layout, images": lambda size: wilds_keys(bench, "camelyon17", size),
         "WILDS' layout, text": lambda size: wilds_keys(bench, "civilcomments", size),
     }
     for name, keys_for in keys.items():

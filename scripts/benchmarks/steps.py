@@ -7,7 +7,7 @@ from pathlib import Path
 from subprocess import PIPE, Popen
 
 from benchmarks.bench import Bench, compare, random_resnet
-from benchmarks.stopwatch import DOMAINS, PHOTO_BATCH, PICTURES
+from benchmarks.stopwatch import DOMAINS, IMAGES, PHOTO_BATCH
 
 NAMES = ["ERM", "IRM", "GroupDRO", "Mixup", "MLDG", "CORAL", "MMD"]
 NAMES += ["DANN", "CDANN", "MTL", "SagNet", "ARM", "VREx", "RSC"]
@@ -54,8 +54,8 @@ def _updates(bench: Bench, names: list[str], model: str, domains: int, batch: in
 def resnet(bench: Bench) -> None:
     works = {
         f"a step of {DOMAINS} × {PHOTO_BATCH}": ("step", 1),
-        "evaluation of a picture": ("evaluation", PICTURES),
-        "features of a picture": ("extraction", PICTURES),
+        "evaluation of an image": ("evaluation", IMAGES),
+        "features of an image": ("extraction", IMAGES),
     }
     with random_resnet(bench), side(bench) as ours, side(bench, bench.domainbed) as theirs:
         for label, (work, each) in works.items():

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import lru_cache
 
-DOMAINS, PHOTO_BATCH, PICTURES = 3, 8, 64
+DOMAINS, PHOTO_BATCH, IMAGES = 3, 8, 64
 MLP_WIDTH = 256
 TURN_SECONDS = 0.25
 

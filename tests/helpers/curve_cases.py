@@ -9,7 +9,7 @@ WILDS = ("iwildcam", "camelyon17", "rxrx1", "fmow", "civilcomments", "amazon", "
 PAIRS = ("mnist_to_mnist_m", "mnist_to_mnist_m_built", "mnist_to_usps", "usps_to_mnist")
 PAIRS += ("svhn_to_mnist", "syn_numbers_to_svhn", "syn_signs_to_gtsrb")
 SHORT_SCHEDULES = {
-    **{name: "algorithm.anneal_steps=3" for name in ("irm", "vrex", "fishr")},
+    **dict.fromkeys(("irm", "vrex", "fishr"), "algorithm.anneal_steps=3"),
     "cyclegan": "algorithm.blocks=1 algorithm.width=4",
 }
 # Plain SGD keeps one machine's rounding from growing into another's curve.

@@ -7,22 +7,22 @@ import numpy as np
 from PIL import Image
 from scipy.io import savemat
 
-from dabench.data.store import digits
+from dabench.acquisition import digits
 
 
-def picture(path, colour=(200, 30, 30), size=(16, 16), **options):
+def write_image(path, colour=(200, 30, 30), size=(16, 16), **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     noise = np.random.RandomState(len(str(path.name))).randint(20, size=(size[1], size[0], 3))
     Image.fromarray((noise + colour).astype(np.uint8)).save(path, **options)
     return path
 
 
-def picture_tree(root, domains, classes=("cat", "dog"), each=5):
+def write_image_tree(root, domains, classes=("cat", "dog"), each=5):
     """Each class has a colour of its own."""
     for domain in domains:
         for number, name in enumerate(classes):
             for index in range(each):
-                picture(root / domain / name / f"{index}.jpg", np.roll((200, 30, 30), number))
+                write_image(root / domain / name / f"{index}.jpg", np.roll((200, 30, 30), number))
     return root
 
 
@@ -58,14 +58,14 @@ def write_pairs(root):
         savemat(root / f"SVHN/{part}_32x32.mat", arrays)
         savemat(root / f"SynthDigits/synth_{part}_32x32.mat", arrays)
         for n in range(40):
-            picture(root / f"mnist_m/mnist_m_{part}/{n:08}.png", size=(32, 32))
+            write_image(root / f"mnist_m/mnist_m_{part}/{n:08}.png", size=(32, 32))
         (root / f"mnist_m/mnist_m_{part}_labels.txt").write_text(
             "".join(f"{n:08}.png {n % 10}\r\n" for n in range(40))
         )
     for n in range(43):
-        picture(root / f"synthetic_data/train/{n}.png", size=(40, 40))
-        picture(root / f"GTSRB/Final_Training/Images/{n:05}/00000_00000.ppm", size=(29 + n, 30))
-        picture(root / f"GTSRB/Final_Test/Images/{n:05}.ppm", size=(50, 48))
+        write_image(root / f"synthetic_data/train/{n}.png", size=(40, 40))
+        write_image(root / f"GTSRB/Final_Training/Images/{n:05}/00000_00000.ppm", size=(29 + n, 30))
+        write_image(root / f"GTSRB/Final_Test/Images/{n:05}.ppm", size=(50, 48))
     (root / "synthetic_data/train_labelling.txt").write_text(
         "".join(f"train/{n}.png {n} 0.4\n" for n in range(43))
     )
@@ -73,7 +73,7 @@ def write_pairs(root):
     (root / "GTSRB/GT-final_test.csv").write_text(
         "Filename;Width;Height;Roi.X1;Roi.Y1;Roi.X2;Roi.Y2;ClassId\n" + answers
     )
-    picture(root / "BSR/BSDS500/data/images/train/1.jpg", size=(321, 481))
+    write_image(root / "BSR/BSDS500/data/images/train/1.jpg", size=(321, 481))
     (root / "BSR/BSDS500").rename(root / "BSDS500")
     return root
 

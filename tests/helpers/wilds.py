@@ -4,9 +4,9 @@ import csv
 
 import numpy as np
 import pandas as pd
-from helpers.layouts import picture
 
-from dabench.data.store.wilds import COUNTRY_BLOCKS, IDENTITIES
+from dabench.acquisition.wilds import COUNTRY_BLOCKS, IDENTITIES
+from helpers.layouts import write_image
 
 SIZE = 240
 COLOURS = [(200, 30, 30), (30, 30, 200)]
@@ -19,9 +19,9 @@ def _folder(data_dir, name):
     return root, np.random.RandomState(0), np.arange(SIZE) % 2
 
 
-def _pictures(root, paths, y):
+def _images(root, paths, y):
     for path, label in zip(paths, y, strict=True):
-        picture(root / path, COLOURS[label])
+        write_image(root / path, COLOURS[label])
 
 
 def iwildcam(data_dir):
@@ -33,7 +33,7 @@ def iwildcam(data_dir):
     table = table.assign(sequence_remapped=range(SIZE), datetime="2013-01-01 01:02:03.000")
     table["filename"] = [f"{n}.jpg" for n in range(SIZE)]
     table.to_csv(root / "metadata.csv")
-    _pictures(root / "train", table["filename"], y)
+    _images(root / "train", table["filename"], y)
 
 
 def camelyon17(data_dir):
@@ -50,7 +50,7 @@ def camelyon17(data_dir):
     table.assign(
         tumor=y, slide=10 * centre, center=centre, split=random.choice([0, 0, 1], SIZE)
     ).to_csv(root / "metadata.csv")
-    _pictures(
+    _images(
         root,
         [
             f"patches/patient_{p}_node_1/patch_patient_{p}_node_1_x_{x}_y_7.png"
@@ -73,7 +73,7 @@ def rxrx1(data_dir):
         root / "metadata.csv"
     )
     for row in table.itertuples():  # Standardising removes colour, so the signal is a shape.
-        path = picture(root / f"images/{row.experiment}/Plate1/{row.well}_s{row.site}.png")
+        path = write_image(root / f"images/{row.experiment}/Plate1/{row.well}_s{row.site}.png")
         if row.sirna_id:
             from PIL import Image
 
@@ -94,7 +94,7 @@ def fmow(data_dir):
     pd.DataFrame({"alpha-3": ["USA", "KEN"], "region": ["Americas", "Africa"]}).to_csv(
         root / "country_code_mapping.csv"
     )
-    _pictures(root, [f"images/rgb_img_{n}.png" for n in range(SIZE)], y)
+    _images(root, [f"images/rgb_img_{n}.png" for n in range(SIZE)], y)
 
 
 def poverty(data_dir):

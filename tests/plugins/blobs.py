@@ -1,4 +1,4 @@
-"""A tiny picture dataset that any method can learn in a few dozen steps."""
+"""A tiny image dataset that any method can learn in a few dozen steps."""
 
 import numpy as np
 

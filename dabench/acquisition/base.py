@@ -1,0 +1,103 @@
+"""The interface of a collection: some files that one or more datasets read."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dabench.config.registry import Entry, Registry, fold
+from dabench.files import is_litter
+
+Transfer = Callable[[Path, Path], None]
+"""Puts a file or folder in a new place: moves what we unpacked, and copies what is the user's."""
+
+
+@dataclass
+class Census:
+    """What a copy holds."""
+
+    counts: dict[str, dict[str, int]]
+    """By domain or split, and then by class."""
+    strays: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+
+
+class Collection:
+    def __init__(self, entry: Entry, registry: Registry) -> None:
+        self.entry, self.registry = entry, registry
+
+    @property
+    def folder(self) -> Path:
+        """Where `dabench data` puts it, below `data_dir`."""
+        return Path(self.entry["folder"])
+
+    def locate(self, data_dir: Path) -> Path | None:
+        """Its folder, under any of the names in circulation."""
+        raise NotImplementedError
+
+    def within(self, path: Path) -> Path | None:
+        """The same, given either its folder or the one that holds it."""
+        return self.locate(path) or (path if path.is_dir() else None)
+
+    def arrange(self, found: list[Path], into: Path, transfer: Transfer) -> None:
+        """Build the standard layout from folders that hold its files at some depth."""
+        raise NotImplementedError
+
+    def census(self, root: Path, thorough: bool = False) -> Census:
+        """`thorough` also decodes every image."""
+        raise NotImplementedError
+
+    def mismatch(self, counts: dict[str, dict[str, int]]) -> str | None:
+        """How a copy differs from the published counts, if it does."""
+        totals = {name: sum(by_class.values()) for name, by_class in counts.items()}
+        differences = [
+            f"{name} has {totals.get(name, 0):,} examples, not {expected:,}"
+            for name, expected in self.entry.get("counts", {}).items()
+            if totals.get(name, 0) != expected
+        ]
+        classes = len({label for by_class in counts.values() for label in by_class})
+        if self.entry.get("classes", classes) != classes:
+            differences.append(f"there are {classes} classes, not {self.entry['classes']}")
+        return "; ".join(differences) or None
+
+    def caveat(self, counts: dict[str, dict[str, int]]) -> str | None:
+        """What a table must say of a copy. A whole download can still differ from the paper's."""
+        return self.mismatch(counts)
+
+    def homes(self, data_dir: Path) -> list[Path]:
+        names = {fold(name) for name in (self.folder.parts[0], *self.entry.get("aliases", []))}
+        return [path for path in subfolders(data_dir) if fold(path.name) in names]
+
+
+def collection(registry: Registry, name: object) -> Collection:
+    entry = registry.entry("data", name)
+    return registry.load(entry["_target_"])(entry, registry)
+
+
+def subfolders(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        return []
+    with os.scandir(folder) as scan:
+        return sorted(Path(e.path) for e in scan if e.is_dir() and not is_litter(e.name))
+
+
+def nearby(folders: list[Path], depth: int) -> Iterator[Path]:
+    """Some folders and those inside them, nearest first, since archives add levels of their own."""
+    for _ in range(depth):
+        yield from folders
+        folders = [inner for folder in folders for inner in subfolders(folder)]
+    yield from folders
+
+
+def copy(origin: Path, destination: Path) -> None:
+    """The copy is the user's to change or delete, even if the original is read-only."""
+    if origin.is_dir():
+        destination.mkdir(parents=True, exist_ok=True)
+        for child in origin.iterdir():
+            circular = child.is_symlink() and origin.resolve().is_relative_to(child.resolve())
+            if not is_litter(child.name) and not circular:
+                copy(child, destination / child.name)
+    else:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(origin, destination)

@@ -1,0 +1,104 @@
+"""Decoding images as people have them."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Any, TypeVar
+
+import numpy as np
+from PIL import Image, ImageFile, ImageOps
+
+from dabench.errors import UserError
+from dabench.progress import bar
+
+MAX_PIXELS = 80_000_000
+# Whatever a file is called, it never reaches a decoder that runs other programs.
+FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP")
+CHUNK, PROBE = 64, 16
+WORTH_A_THREAD = 3e-4  # Seconds for a file; tiny images take three times as long in threads.
+T = TypeVar("T")
+
+# The published protocol trains on truncated files that still decode.
+ImageFile.LOAD_TRUNCATED_IMAGES = True
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def decode(path: Path | str) -> Image.Image:
+    """An upright RGB image, on white where it was transparent."""
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            return _as_rgb(ImageOps.exif_transpose(image))
+    except Image.DecompressionBombError as error:
+        raise UserError(f"{path} is past the limit of {MAX_PIXELS:,} pixels") from error
+    except Image.UnidentifiedImageError as error:
+        raise UserError(f"{path} is not an image that can be decoded") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise UserError(f"{path} cannot be decoded: {error}") from error
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255.
+        values = np.asarray(image, np.float64)
+        values = values * 255 if image.mode == "F" else values / 257
+        image = Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def resized(image: Image.Image, size: int) -> np.ndarray:
+    """Rows × columns × channels, with the aspect ratio not kept."""
+    return np.asarray(image.resize((size, size), Image.Resampling.BILINEAR))
+
+
+def read_each(
+    read: Callable[[Any], T], paths: Sequence[Any], what: str, failures: list[str]
+) -> Iterator[T]:
+    """In order. A file that fails is noted, so that all can be named at once."""
+
+    def attempt(path: Any) -> T | UserError:
+        try:
+            return read(path)
+        except UserError as error:
+            return error
+
+    with bar(what, len(paths)) as advance:
+        for result in _mapped(attempt, paths):
+            advance(1)
+            if isinstance(result, UserError):
+                failures.append(str(result))
+            else:
+                yield result
+
+
+def _mapped(read: Callable[[Any], T], paths: Sequence[Any]) -> Iterator[T]:
+    """In threads, unless the first few files are so quick that threads would only contend."""
+    seconds = []
+    for path in paths[:PROBE]:
+        start = time.perf_counter()
+        result = read(path)
+        seconds.append(time.perf_counter() - start)
+        yield result
+    with ThreadPoolExecutor() as threads:
+        for first in range(PROBE, len(paths), CHUNK):
+            apply = threads.map if median(seconds) > WORTH_A_THREAD else map
+            yield from apply(read, paths[first : first + CHUNK])
+
+
+def unreadable(paths: Sequence[Any], read: Callable[[Any], object] = decode) -> list[str]:
+    failures: list[str] = []
+    for _ in read_each(lambda path: read(path) is None, paths, "checking", failures):
+        pass
+    return failures
+
+
+def refuse(failures: list[str]) -> None:
+    if failures:
+        more = f"\nand {len(failures) - 10:,} more" if len(failures) > 10 else ""
+        raise UserError("mend or remove these files:\n" + "\n".join(failures[:10]) + more)

@@ -1,0 +1,1 @@
+"""Methods that read the target's inputs, or a few of its labels."""

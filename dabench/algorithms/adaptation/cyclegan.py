@@ -1,0 +1,116 @@
+"""Translation between the domains by CycleGAN (Zhu et al. 2017, arXiv 1703.10593).
+
+`translate=source` trains the classifier on source images made to look like the target's;
+`translate=target` keeps a source classifier, and translates each target image at test time.
+`semantic` adds CyCADA's demand that a translation keeps its class (Hoffman et al. 2018).
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stage, Stats
+from dabench.algorithms.optimiser import Optimiser
+from dabench.data.batch import Batch
+from dabench.errors import UserError
+from dabench.models.translation import Generator, critic
+
+Images = tuple[Tensor, Tensor]
+"""A batch in the source's style, and one in the target's."""
+
+
+class CycleGAN(Algorithm):
+    def __init__(
+        self,
+        setup: AlgorithmSetup,
+        translate: str,
+        semantic: bool,
+        cycle_weight: float,
+        identity_weight: float,
+        gan_lr: float,
+        width: int,
+        blocks: int,
+    ) -> None:
+        super().__init__(setup)
+        channels, *size = setup.input_shape
+        if any(side % 4 for side in size):
+            raise UserError(f"cyclegan needs images whose sides divide by 4, not {size}")
+        self.translate, self.semantic, self.gan_lr = translate, semantic, gan_lr
+        self.cycle_weight, self.identity_weight = cycle_weight, identity_weight
+        self.to_target, self.to_source = (Generator(channels, width, blocks) for _ in range(2))
+        self.critics = nn.ModuleList(critic(channels, 2 * width) for _ in ("source", "target"))
+
+    def features(self, x: Tensor) -> Tensor:
+        return self.featurizer(self.to_source(x) if self.translate == "target" else x)
+
+    def source_features(self, x: Tensor) -> Tensor:
+        return self.featurizer(self.to_target(x) if self.translate == "source" else x)
+
+    def classify(self, x: Tensor) -> Tensor:
+        return self.head(self.featurizer(x))
+
+    def make_optimisers(self) -> dict[str, Optimiser]:
+        game = {
+            "optimizer": "adam",
+            "lr": self.gan_lr,
+            "schedule": "linear",
+            "weight_decay": 0.0,
+            "betas": (0.5, 0.999),
+        }
+        return {
+            "classifier": self.optimiser_for(self.featurizer, self.head),
+            "generators": self.optimiser_for(self.to_target, self.to_source, **game),
+            "critics": self.optimiser_for(self.critics, **game),
+        }
+
+    def stages(self) -> list[Stage]:
+        share = self.setup.steps // 5
+        return [
+            Stage("source", share, self.learn_source),
+            Stage("translation", 2 * share, self.learn_translation),
+            Stage("classifier", self.setup.steps - 3 * share, self.learn_classifier),
+        ]
+
+    def learn_source(self, batch: Batch) -> Stats:
+        return self._supervise(batch.x, batch.y)
+
+    def learn_classifier(self, batch: Batch) -> Stats:
+        with torch.no_grad():
+            x = self.to_target(batch.x) if self.translate == "source" else batch.x
+        return self._supervise(x, batch.y)
+
+    def _supervise(self, x: Tensor, y: Tensor) -> Stats:
+        return {"loss": self.minimise(self.task.loss(self.classify(x), y), "classifier")}
+
+    def learn_translation(self, batch: Batch) -> Stats:
+        real = source, target = batch.x, batch.unlabelled
+        fake = as_source, as_target = self.to_source(target), self.to_target(source)
+        cycle = _distance(real, (self.to_source(as_target), self.to_target(as_source)))
+        loss = self._judged(fake, 1.0) + self.cycle_weight * cycle
+        if self.identity_weight:
+            same = _distance(real, (self.to_source(source), self.to_target(target)))
+            loss = loss + self.identity_weight * same
+        if self.semantic:
+            loss = loss + self._change_of_class(batch, as_source, as_target)
+        stats = {"generator_loss": self.minimise(loss, "generators"), "cycle_loss": cycle.detach()}
+        fake = as_source.detach(), as_target.detach()
+        judged = self._judged(real, 1.0) + self._judged(fake, 0.0)
+        return stats | {"critic_loss": self.minimise(judged / 2, "critics")}
+
+    def _judged(self, images: Images, answer: float) -> Tensor:
+        """The least-squares GAN loss, over both domains."""
+        judged = zip(self.critics, images, strict=True)
+        return torch.stack([(judge(x) - answer).square().mean() for judge, x in judged]).sum()
+
+    def _change_of_class(self, batch: Batch, as_source: Tensor, as_target: Tensor) -> Tensor:
+        self.featurizer.eval()
+        with torch.no_grad():
+            guessed = self.task.predictions(self.classify(batch.unlabelled))
+        loss = self.task.loss(self.classify(as_target), batch.y)
+        loss = loss + self.task.loss(self.classify(as_source), guessed)
+        self.featurizer.train()
+        return loss
+
+
+def _distance(first: Images, second: Images) -> Tensor:
+    return F.l1_loss(first[0], second[0]) + F.l1_loss(first[1], second[1])

@@ -1,0 +1,29 @@
+"""Minimum class confusion (Jin et al. 2020, arXiv 1912.03699).
+
+On the target, no example should share its probability between two classes.
+"""
+
+from torch import Tensor
+
+from dabench.algorithms.base import Algorithm, AlgorithmSetup
+from dabench.algorithms.common.adversary import entropy
+from dabench.algorithms.common.alignment import encode
+from dabench.data.batch import Batch
+
+
+class MCC(Algorithm):
+    def __init__(self, setup: AlgorithmSetup, penalty_weight: float, temperature: float) -> None:
+        super().__init__(setup)
+        self.penalty_weight, self.temperature = penalty_weight, temperature
+
+    def loss(self, batch: Batch) -> Tensor:
+        encoded = encode(self, batch)
+        confusion = class_confusion(self.head(encoded.target) / self.temperature)
+        return encoded.supervised + self.penalty_weight * confusion
+
+
+def class_confusion(logits: Tensor) -> Tensor:
+    p = logits.softmax(dim=1)
+    certainty = 1 + (-entropy(logits.detach())).exp()
+    together = (p * certainty[:, None]).T @ p
+    return 1 - (together.diagonal() / together.sum(dim=1).clamp_min(1e-12)).mean()

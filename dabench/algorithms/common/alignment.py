@@ -1,0 +1,45 @@
+"""Methods that add a penalty on features to the supervised loss."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from dabench.algorithms.base import Algorithm, AlgorithmSetup
+from dabench.data.batch import Batch
+
+
+@dataclass(frozen=True)
+class Encoded:
+    source: Tensor
+    target: Tensor
+    """Empty in generalization."""
+    supervised: Tensor
+    """The mean loss on all the labelled examples."""
+
+
+def encode(algorithm: Algorithm, batch: Batch) -> Encoded:
+    """One forward pass over everything in a batch, so that batch norm sees it all together."""
+    inputs = [part.x for part in (batch, batch.shots, batch.target) if part]
+    z = algorithm.featurizer(torch.cat(inputs) if len(inputs) > 1 else batch.x)
+    y = torch.cat([batch.y, batch.shots.y]) if batch.shots else batch.y
+    supervised = algorithm.task.loss(algorithm.head(z[: len(y)]), y)
+    return Encoded(z[: len(batch.y)], z[len(y) :], supervised)
+
+
+class MomentMatching(Algorithm):
+    """Pulls the source domains together; or, given target data, each of them towards it."""
+
+    def __init__(self, setup: AlgorithmSetup, penalty_weight: float) -> None:
+        super().__init__(setup)
+        self.penalty_weight = penalty_weight
+
+    def distance(self, z: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def loss(self, batch: Batch) -> Tensor:
+        encoded = encode(self, batch)
+        sources = batch.by_domain(encoded.source)
+        sets = [torch.stack([z, encoded.target]) for z in sources] if batch.target else [sources]
+        penalty = torch.stack([self.distance(z) for z in sets]).mean()
+        return encoded.supervised + self.penalty_weight * penalty

@@ -1,0 +1,1 @@
+"""Methods that train on the source domains alone. Some of them can also adapt."""

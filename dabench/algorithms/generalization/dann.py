@@ -1,0 +1,73 @@
+"""Domain-adversarial training (Ganin et al. 2016, arXiv 1505.07818) among the source domains.
+
+A discriminator learns to name a feature's domain, and the featurizer learns to defeat it. The
+two take turns, each on a batch of its own.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stats
+from dabench.algorithms.optimiser import Optimiser
+from dabench.data.batch import Batch
+from dabench.models.mlp import mlp
+
+
+class DANN(Algorithm):
+    def __init__(
+        self,
+        setup: AlgorithmSetup,
+        penalty_weight: float,
+        gradient_penalty: float,
+        beta1: float,
+        d_steps: int,
+        d_lr: float | None,
+        d_weight_decay: float,
+        d_width: int,
+        d_depth: int,
+        d_dropout: float,
+    ) -> None:
+        super().__init__(setup)
+        self.penalty_weight, self.gradient_penalty = penalty_weight, gradient_penalty
+        self.betas = (beta1, 0.9)
+        self.d_steps = d_steps
+        self.d_settings = {"lr": d_lr or setup.settings.lr, "weight_decay": d_weight_decay}
+        widths = [self.featurizer.width, *[d_width] * (d_depth - 1), setup.domains]
+        self.discriminator = mlp(widths, d_dropout)
+
+    def make_optimisers(self) -> dict[str, Optimiser]:
+        adversary = [m for m in self.children() if m not in (self.featurizer, self.head)]
+        return {
+            "network": self.optimiser_for(self.featurizer, self.head, betas=self.betas),
+            "discriminator": self.optimiser_for(*adversary, betas=self.betas, **self.d_settings),
+        }
+
+    def before_step(self, step: int) -> None:
+        turn = (step + 1) % (self.d_steps + 1)
+        self.phase = "discriminator" if turn < self.d_steps else "network"
+
+    def update(self, batch: Batch) -> Stats:
+        if self.phase == "discriminator":
+            with torch.no_grad():
+                z = self.featurizer(batch.x)
+            loss = self.domain_loss(z.requires_grad_(), batch)
+            return {"domain_loss": self.minimise(loss, "discriminator")}
+        z = self.featurizer(batch.x)
+        risk = self.task.loss(self.head(z), batch.y)
+        loss = risk - self.penalty_weight * self.domain_loss(z, batch)
+        return {"loss": self.minimise(loss, "network")}
+
+    def domain_loss(self, z: Tensor, batch: Batch) -> Tensor:
+        seen, weights = self.condition(z, batch.y)
+        domain = batch.domains.repeat_interleave(len(z) // len(batch.domains))
+        losses = F.cross_entropy(self.discriminator(seen), domain, reduction="none")
+        loss = (weights * losses).sum()
+        if self.gradient_penalty:
+            grads = torch.autograd.grad(losses.sum(), seen, create_graph=True)[0]
+            loss = loss + self.gradient_penalty * grads.square().sum(dim=1).mean()
+        return loss
+
+    def condition(self, z: Tensor, y: Tensor) -> tuple[Tensor, Tensor | float]:
+        """What the discriminator sees, and how much each example counts."""
+        return z, 1 / len(z)

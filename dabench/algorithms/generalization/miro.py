@@ -1,0 +1,49 @@
+"""Mutual information regularisation with an oracle (Cha et al. 2022, arXiv 2203.10789).
+
+Each block's features should stay predictive of those of the pretrained network. The bound on their
+mutual information is a Gaussian likelihood, with one learned variance for each channel.
+"""
+
+import copy
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from dabench.algorithms.base import Algorithm, AlgorithmSetup
+from dabench.data.batch import Batch
+
+FIRST_VARIANCE, LEAST_VARIANCE = 0.1, 1e-5
+
+
+class Variances(nn.ParameterList):
+    lr_factor = 10.0
+
+
+class MIRO(Algorithm):
+    def __init__(self, setup: AlgorithmSetup, penalty_weight: float) -> None:
+        super().__init__(setup)
+        self.penalty_weight = penalty_weight
+        self.pretrained = copy.deepcopy(self.featurizer).requires_grad_(False)
+        with torch.no_grad():
+            blocks = self.pretrained.eval().with_blocks(self.featurizer.example)[1]
+        start = math.log(math.expm1(FIRST_VARIANCE - LEAST_VARIANCE))
+        self.spreads = Variances(torch.full(z.shape[-1:], start) for z in blocks)
+
+    def loss(self, batch: Batch) -> Tensor:
+        z, blocks = self.featurizer.with_blocks(batch.x)
+        with torch.no_grad():
+            originals = self.pretrained.eval().with_blocks(batch.x)[1]
+        loss = self.task.loss(self.head(z), batch.y)
+        for block, original, spread in zip(blocks, originals, self.spreads, strict=True):
+            variance = F.softplus(spread) + LEAST_VARIANCE
+            distance = (block - original).square().flatten(0, -2).mean(dim=0)
+            loss = loss + self.penalty_weight * (distance / variance + variance.log()).mean() / 2
+        return loss
+
+    def findings(self) -> dict[str, Any]:
+        if getattr(self.featurizer.model, "pretrained", False):
+            return {}
+        return {"warning": "what learns was not pretrained, so MIRO holds it near a random start."}

@@ -1,0 +1,22 @@
+"""Inter-domain mixup (Zhang et al. 2018, arXiv 1710.09412; Yan et al. 2020, arXiv 2001.00677)."""
+
+from torch import Tensor
+
+from dabench.algorithms.base import Algorithm, AlgorithmSetup
+from dabench.algorithms.common import random
+from dabench.data.batch import Batch
+
+
+class Mixup(Algorithm):
+    def __init__(self, setup: AlgorithmSetup, alpha: float) -> None:
+        super().__init__(setup)
+        self.alpha = alpha
+
+    def loss(self, batch: Batch) -> Tensor:
+        x, y = batch.by_domain(batch.x), batch.by_domain(batch.y)
+        partner = random.ring(batch.domains)
+        share = random.beta(self.alpha, len(x), x)
+        mixed = x[partner].lerp(x, share.view(-1, *[1] * (x.ndim - 1)))
+        outputs = self(mixed.flatten(0, 1))
+        other = batch.by_domain(self.task.losses(outputs, y[partner].flatten(0, 1))).mean(dim=1)
+        return other.lerp(self.risks(outputs, batch), share).mean()

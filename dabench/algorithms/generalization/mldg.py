@@ -1,0 +1,58 @@
+"""Meta-learning for domain generalization (Li et al. 2018, arXiv 1710.03463), to first order.
+
+A step on one domain should also lower the risk on the next. The inner step is the first step of
+a new Adam, which has a closed form, so no network is copied.
+"""
+
+import torch
+from torch import Tensor
+from torch.func import functional_call
+
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stats
+from dabench.algorithms.common import random
+from dabench.data.batch import Batch
+
+
+class MLDG(Algorithm):
+    def __init__(self, setup: AlgorithmSetup, beta: float) -> None:
+        super().__init__(setup)
+        self.beta = beta
+
+    def update(self, batch: Batch) -> Stats:
+        x, y = batch.by_domain(batch.x), batch.by_domain(batch.y)
+        partner = random.ring(batch.domains)
+        weights = {name: p for name, p in self.named_parameters() if p.requires_grad}
+        total = [torch.zeros_like(p) for p in weights.values()]
+        losses = []
+        for x_i, y_i, x_j, y_j in zip(x, y, x[partner], y[partner], strict=True):
+            inner = self.task.loss(self(x_i), y_i)
+            grads = torch.autograd.grad(inner, list(weights.values()))
+            moved = self.inner_step(list(weights.values()), list(grads))
+            # The trial step must leave no trace in batch norm's statistics.
+            trial = dict(zip(weights, moved, strict=True)) | self.scratch_buffers()
+            outer = self.task.loss(functional_call(self, trial, x_j), y_j)
+            torch._foreach_add_(total, grads, alpha=1 / len(x))
+            torch._foreach_add_(total, torch.autograd.grad(outer, moved), alpha=self.beta / len(x))
+            losses.append((inner + self.beta * outer).detach())
+        for parameter, slope in zip(weights.values(), total, strict=True):
+            parameter.grad = slope
+        self.optimisers["all"].step()
+        return {"loss": torch.stack(losses).mean()}
+
+    @torch.no_grad()
+    def inner_step(self, weights: list[Tensor], grads: list[Tensor]) -> list[Tensor]:
+        """θ − lr·u / (|u| + ε), where u is the gradient with weight decay."""
+        settings = self.setup.settings
+        u = torch._foreach_add(grads, weights, alpha=settings.weight_decay)
+        size = torch._foreach_abs(u)
+        torch._foreach_add_(size, 1e-8)
+        moved = torch._foreach_addcdiv(weights, u, size, -settings.lr)
+        return [tensor.requires_grad_() for tensor in moved]
+
+    def scratch_buffers(self) -> dict[str, Tensor]:
+        return {
+            name: buffer.clone()
+            for prefix, module in self.named_modules()
+            if prefix and module.training
+            for name, buffer in module.named_buffers(prefix, recurse=False)
+        }

@@ -1,0 +1,106 @@
+"""Dense stochastic weight averaging (Cha et al. 2021, arXiv 2102.08604), around any algorithm.
+
+It averages the weights of every step in a valley of the validation loss. The valley opens at the
+first checkpoint that the next `patience_start` − 1 do not beat, and closes once `patience_end` in
+a row lie above `tolerance` times its opening level.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stage, Stats
+from dabench.algorithms.wrapper import Wrapper
+from dabench.data.batch import Batch, DataView
+
+
+class SWAD(Wrapper):
+    losses: Tensor
+    lengths: Tensor
+    closed: Tensor
+    recent: Tensor
+    total: Tensor
+
+    def __init__(
+        self,
+        setup: AlgorithmSetup,
+        base: Algorithm,
+        patience_start: int,
+        patience_end: int,
+        tolerance: float,
+    ) -> None:
+        super().__init__(setup, base)
+        self.rule = (patience_start, patience_end, tolerance)
+        size = sum(tensor.numel() for tensor in self.averaged())
+        segments = setup.steps // setup.eval_every + 2
+        self.register_buffer("losses", torch.zeros(segments))
+        self.register_buffer("lengths", torch.zeros(segments))
+        self.register_buffer("closed", torch.zeros((), dtype=torch.int64))
+        # Summed weights: of the segments whose fate is open, and of those settled in the valley.
+        self.register_buffer("recent", torch.zeros(max(patience_start, patience_end) + 1, size))
+        self.register_buffer("total", torch.zeros(size))
+
+    def averaged(self) -> list[Tensor]:
+        """What learns, and the statistics of any batch norm that is not frozen."""
+        tracked = [b for name, b in self.base.named_buffers() if "running_" in name]
+        return [p for p in self.base.parameters() if p.requires_grad] + tracked
+
+    def stages(self) -> list[Stage]:
+        stages = self.base.stages()
+        last = max(number for number, stage in enumerate(stages) if stage.update)
+        inner = stages[last].update
+        assert inner
+
+        def update(batch: Batch) -> Stats:
+            stats = inner(batch)
+            with torch.no_grad():
+                self.recent[0] += torch.cat([tensor.flatten() for tensor in self.averaged()])
+            self.lengths.index_add_(0, self.closed[None], self.lengths.new_ones(1))
+            return stats
+
+        stages[last] = replace(stages[last], update=update, at_checkpoint=self.close_segment)
+        stages.insert(last + 1, Stage("average", 0, before=self.adopt_average))
+        return stages
+
+    def close_segment(self, passes: DataView) -> None:
+        held_out = passes.source(self.base.on_source, "val")
+        self.losses[self.closed] = self.task.loss(held_out.x, held_out.y)
+        self.closed += 1
+        oldest = int(self.closed) - len(self.recent)
+        if oldest in self.valley(settled=True):
+            self.total += self.recent[-1]
+        self.recent.copy_(self.recent.roll(1, dims=0))
+        self.recent[0] = 0
+
+    def adopt_average(self, _: DataView) -> None:
+        segments, closed = self.valley(), int(self.closed)
+        held = [closed - number for number in segments if closed - number < len(self.recent)]
+        mean = (self.total + self.recent[held].sum(dim=0)) / self.lengths[list(segments)].sum()
+        tensors = self.averaged()
+        for tensor, values in zip(tensors, mean.split([t.numel() for t in tensors]), strict=True):
+            tensor.copy_(values.view(tensor.shape))
+
+    def valley(self, settled: bool = False) -> range:
+        """If the loss never stopped falling, the last segment stands for the valley."""
+        losses = self.losses[: int(self.closed)].tolist()
+        found = valley(losses, *self.rule)
+        return found if found or settled else range(len(losses))[-1:]
+
+    def findings(self) -> dict[str, Any]:
+        ends, segments = [0, *self.lengths.cumsum(0).int().tolist()], self.valley()
+        steps = [ends[segments.start], ends[segments.stop] - 1] if segments else []
+        return super().findings() | {"averaged_steps": steps}
+
+
+def valley(losses: list[float], patience_start: int, patience_end: int, tolerance: float) -> range:
+    for start in range(len(losses) - patience_start + 1):
+        opening = losses[start : start + patience_start]
+        if opening[0] == min(opening):
+            level = tolerance * sum(opening) / patience_start
+            for stop in range(start + 1, len(losses) - patience_end + 1):
+                if min(losses[stop : stop + patience_end]) > level:
+                    return range(start, stop)
+            return range(start, len(losses))
+    return range(0)
