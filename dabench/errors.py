@@ -1,8 +1,11 @@
-"""Mistakes that a user can mend, and notes on standard error."""
+"""Mistakes that a user can mend, and notes for them."""
 
 import difflib
-import sys
+import logging
 from collections.abc import Iterable
+
+LOG = logging.getLogger("dabench")
+"""Takes every note at level INFO. The command line prints them; in Python, `logging` decides."""
 
 
 class UserError(Exception):
@@ -19,10 +22,19 @@ def unknown(what: str, name: object, known: Iterable[str]) -> UserError:
     return UserError(f"unknown {what} '{name}'. Choose from: {options}.")
 
 
+def check_known(what: str, names: Iterable[object], known: Iterable[str]) -> None:
+    """Raise `unknown` for the first of `names` that is not among `known`."""
+    known = list(known)
+    for name in names:
+        if name not in known:
+            raise unknown(what, name, known)
+
+
 def note(message: str) -> None:
-    """Progress and warnings stay off standard output, which holds only tables."""
-    print(message, file=sys.stderr, flush=True)
+    """Tell the user of progress or of a doubt."""
+    LOG.info(message)
 
 
 def count(number: int, noun: str) -> str:
+    """`1 run`, or `1,200 runs`."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")

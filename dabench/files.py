@@ -4,12 +4,14 @@ import bz2
 import gzip
 import hashlib
 import os
+import re
+import time
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import orjson
 import platformdirs
@@ -19,9 +21,11 @@ from dabench.errors import UserError
 _JPEG = (".jpg", ".jpeg", ".jfif")
 IMAGE_SUFFIXES = (*_JPEG, ".png", ".ppm", ".pgm", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
+_CLOCK_TICK_NS = 2 * 10**9  # A file this new could change again with the same times.
+T = TypeVar("T")
 
 
-def data_dir(given: str | None = None) -> Path:
+def data_dir(given: Path | None = None) -> Path:
     chosen = given or os.environ.get("DABENCH_DATA") or platformdirs.user_data_dir("dabench")
     return Path(chosen).expanduser().absolute()
 
@@ -84,36 +88,62 @@ def walk(folder: Path | str, above: frozenset[int] = frozenset()) -> Iterator[os
             yield from walk(entry.path, above | {inode})
 
 
-def fingerprint(paths: Sequence[Path]) -> str:
-    """A hash of what some files, and the images in some folders, contain.
+def cached(path: Path, write: Callable[[Path], object], read: Callable[[Path], T]) -> T:
+    """Read a file of the cache, after writing it if it is absent or damaged.
+
+    Args:
+        write: fills the scratch path that it is given.
+        read: must raise on a file that is cut short.
+    """
+    from filelock import FileLock
+
+    with FileLock(path.with_suffix(".lock")):
+        with suppress(Exception):  # Each format's reader has errors of its own.
+            return read(path)
+        with atomic(path) as scratch:
+            write(scratch)
+        return read(path)
+
+
+def fingerprint(paths: Sequence[Path], images_only: bool = False) -> str:
+    """A hash of what some files and folders contain; with `images_only`, a folder's images.
 
     Where they lie and how they are compressed make no difference. The answer is remembered, so
-    the contents are read again only after a name, a size or a modification time has changed.
+    the contents are read again only after a name, a size, a time or an inode has changed.
     """
-    stamp = hashlib.sha256()
-    for label, file in _members(paths):
+    stamp, newest = hashlib.sha256(), 0
+    for label, file in _members(paths, images_only):
         status = os.stat(file)  # noqa: PTH116
-        stamp.update(os.fsencode(f"{label}{file}{status.st_size},{status.st_mtime_ns};"))
-    memo = cache_dir("fingerprints") / stamp.hexdigest()
-    with suppress(FileNotFoundError):
-        return memo.read_text()
+        # Unlike the time of modification, the time of change cannot be set back.
+        facts = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+        stamp.update(os.fsencode(f"{label}{file}{facts}"))
+        newest = max(newest, status.st_ctime_ns)
+    with suppress(OSError):
+        remembered = (cache_dir("fingerprints") / stamp.hexdigest()).read_bytes()
+        if re.fullmatch(rb"[0-9a-f]{16}", remembered):
+            return remembered.decode()
+    is_settled = time.time_ns() - newest > _CLOCK_TICK_NS
     contents = hashlib.sha256()
-    for label, file in _members(paths):
+    for label, file in _members(paths, images_only):
         with open_data(Path(file)) as stream:
             contents.update(os.fsencode(label))
             contents.update(hashlib.file_digest(stream, "sha256").digest())  # type: ignore[call-overload]
-    with atomic(memo) as scratch:
-        scratch.write_text(contents.hexdigest()[:16])
+    if is_settled:
+        with suppress(OSError), atomic(cache_dir("fingerprints") / stamp.hexdigest()) as scratch:
+            scratch.write_text(contents.hexdigest()[:16])
     return contents.hexdigest()[:16]
 
 
-def _members(paths: Sequence[Path]) -> Iterator[tuple[str, str]]:
+def _members(paths: Sequence[Path], images_only: bool) -> Iterator[tuple[str, str]]:
     for position, path in enumerate(paths):
         if not path.is_dir():
             yield str(position), str(path)
             continue
         start = len(str(path))
         for entry in walk(path):
-            if entry.name.lower().endswith(IMAGE_SUFFIXES):
+            is_image = entry.name.lower().endswith(IMAGE_SUFFIXES)
+            if is_image or (
+                not images_only and entry.is_file() and "__pycache__" not in entry.path
+            ):
                 # An image's folder is its class, so moving one changes the data.
                 yield f"{position}{unicodedata.normalize('NFC', entry.path[start:])}", entry.path

@@ -4,15 +4,20 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+freezes_imports = False
+"""Set in processes that are dabench's own, since frozen objects are never freed."""
+
 
 @contextmanager
 def paused() -> Iterator[None]:
     """For work that makes many objects and no garbage, such as reading records."""
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        gc.enable()
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager
@@ -20,4 +25,5 @@ def importing() -> Iterator[None]:
     """Large libraries stay for good, so no collection need scan them, not even the one at exit."""
     with paused():
         yield
-        gc.freeze()
+        if freezes_imports:
+            gc.freeze()

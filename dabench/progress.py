@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,17 +17,17 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
-from dabench.errors import note
+from dabench.errors import LOG, note
 
 QUIET_SECONDS = 15
 
 
 @contextmanager
 def bar(what: str, total: int | None, in_bytes: bool = False) -> Iterator[Callable[[int], None]]:
-    """Yields the function that advances it."""
+    """Shows the progress of `what`, and yields the function that advances it."""
     console = Console(stderr=True)
     # A worker's bar would fight with its launcher's for the same line.
-    if console.is_terminal and not parent_process():
+    if LOG.isEnabledFor(logging.INFO) and console.is_terminal and not parent_process():
         amount = DownloadColumn() if in_bytes else MofNCompleteColumn()
         columns = (TextColumn("{task.description}", markup=False), BarColumn(), amount)
         with Progress(

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from dabench.cli import main
-from dabench.training import inputs
+from dabench.training import datasets
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -24,7 +24,7 @@ def own_folders(tmp_path_factory):
 def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     torch.set_num_threads(1)
-    inputs.forget_data()
+    datasets.forget_data()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import sys
 
 import pandas as pd
 import pytest
-from support import ROOT
+from helpers.paths import ROOT
 
 
 def test_the_wheel_runs_the_demo_from_another_folder(tmp_path):

@@ -2,6 +2,7 @@ _target_: dabench.algorithms.generalization.arm.ARM
 label: ARM
 summary: Appends a learned summary of the batch to each input.
 order: 120
+version: 1
 needs: [arrays]
 train_context: true # false gives the published form, whose context network stays random
 dense: false # a context network of linear layers, as vectors always have

@@ -3,6 +3,7 @@ _target_: dabench.algorithms.generalization.cdann.CDANN
 label: CDANN
 summary: DANN with a discriminator that also knows the class.
 order: 90
+version: 1
 needs: [classes]
 when:
   unlabelled:

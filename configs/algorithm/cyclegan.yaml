@@ -2,6 +2,7 @@ _target_: dabench.algorithms.adaptation.cyclegan.CycleGAN
 label: CycleGAN
 summary: Translates images from one domain to the other.
 order: 330
+version: 1
 settings: [adaptation]
 needs: [images, classes]
 unlabelled: true

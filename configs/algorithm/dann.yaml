@@ -2,6 +2,8 @@ _target_: dabench.algorithms.generalization.dann.DANN
 label: DANN
 summary: Hides the domain from a discriminator that reads the features.
 order: 80
+version: 1
+compares_domains: true
 penalty_weight: 1.0
 gradient_penalty: 0.0
 beta1: 0.5

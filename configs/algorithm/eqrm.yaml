@@ -2,6 +2,8 @@ _target_: dabench.algorithms.generalization.eqrm.EQRM
 label: EQRM
 summary: Minimises a high quantile of the domains' risks.
 order: 250
+version: 1
+compares_domains: true
 quantile: 0.75
 erm_share: 0.5 # of the steps, before the quantile takes over
 lr_factor: 0.02 # of the learning rate, from then on

@@ -2,6 +2,7 @@ _target_: dabench.algorithms.generalization.erm.ERM
 label: ERM
 summary: Pools the source domains and minimises the mean loss.
 order: 10
+version: 1
 pooled: true
 settings: [generalization, adaptation, semi_supervised]
 when:

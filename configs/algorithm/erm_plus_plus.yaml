@@ -2,6 +2,7 @@ _target_: dabench.algorithms.generalization.erm_plus_plus.ERMPlusPlus
 label: ERM++
 summary: ERM with a warm start, weight averaging, live batch norm and a longer run.
 order: 220
+version: 1
 pooled: true
 warm_steps: 500 # each of these two is cut to a quarter of the run
 burn_in: 100

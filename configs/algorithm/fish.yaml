@@ -2,6 +2,8 @@ _target_: dabench.algorithms.generalization.fish.Fish
 label: Fish
 summary: Favours moves on which the domains' gradients agree.
 order: 230
+version: 1
+compares_domains: true
 meta_lr: 0.5
 search:
   meta_lr: [0.05, 0.1, 0.5]

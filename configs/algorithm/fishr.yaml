@@ -2,6 +2,8 @@ _target_: dabench.algorithms.generalization.fishr.Fishr
 label: Fishr
 summary: Matches the variance of the head's gradients across domains.
 order: 240
+version: 1
+compares_domains: true
 penalty_weight: 1000.0
 anneal_steps: 1500
 ema: 0.95

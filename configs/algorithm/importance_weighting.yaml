@@ -2,6 +2,7 @@ _target_: dabench.algorithms.adaptation.importance_weighting.ImportanceWeighting
 label: Importance weighting
 summary: Weights each source example by how typical of the target it is.
 order: 15
+version: 1
 settings: [adaptation]
 needs: [arrays]
 unlabelled: true

@@ -2,6 +2,7 @@ _target_: dabench.algorithms.generalization.irm.IRM
 label: IRM
 summary: Seeks features on which one classifier is optimal in every domain.
 order: 20
+version: 1
 penalty_weight: 100.0
 anneal_steps: 500
 search:

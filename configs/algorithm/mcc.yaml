@@ -2,6 +2,7 @@ _target_: dabench.algorithms.adaptation.mcc.MCC
 label: MCC
 summary: Keeps each target prediction from straddling two classes.
 order: 310
+version: 1
 settings: [adaptation, semi_supervised]
 needs: [classes]
 unlabelled: true

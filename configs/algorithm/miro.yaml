@@ -2,6 +2,7 @@ _target_: dabench.algorithms.generalization.miro.MIRO
 label: MIRO
 summary: Keeps the features informative about the pretrained network's.
 order: 210
+version: 1
 penalty_weight: 0.1
 search:
   penalty_weight: [1.0, 0.1, 0.01, 0.001]

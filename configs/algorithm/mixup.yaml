@@ -2,6 +2,8 @@ _target_: dabench.algorithms.generalization.mixup.Mixup
 label: Mixup
 summary: Trains on blends of examples from two domains.
 order: 40
+version: 1
+compares_domains: true
 needs: [arrays]
 alpha: 0.2
 search:

@@ -2,6 +2,8 @@ _target_: dabench.algorithms.generalization.mmd.MMD
 label: MMD
 summary: Matches the domains' features under a kernel.
 order: 70
+version: 1
+compares_domains: true
 settings: [generalization, adaptation, semi_supervised]
 unlabelled: true
 penalty_weight: 1.0

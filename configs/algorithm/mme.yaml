@@ -2,6 +2,7 @@ _target_: dabench.algorithms.adaptation.mme.MME
 label: MME
 summary: Plays the head against the encoder over the target's entropy.
 order: 320
+version: 1
 settings: [semi_supervised]
 needs: [classes]
 unlabelled: true

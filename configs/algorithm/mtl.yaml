@@ -2,6 +2,7 @@ _target_: dabench.algorithms.generalization.mtl.MTL
 label: MTL
 summary: Gives the head the mean feature of the example's domain.
 order: 100
+version: 1
 ema: 0.99
 search:
   ema: [0.5, 0.9, 0.99, 1.0]

@@ -1,7 +1,8 @@
 _target_: dabench.algorithms.adaptation.prior_correction.PriorCorrection
 label: Prior correction
-summary: Estimates the target's class shares, and corrects the predictions for them.
+summary: Estimates the target's class proportions, and corrects the predictions for them.
 order: 16
+version: 1
 settings: [adaptation]
 needs: [classes]
 unlabelled: true

@@ -2,6 +2,7 @@ _target_: dabench.algorithms.generalization.sagnet.SagNet
 label: SagNet
 summary: Keeps the class out of the features' mean and variance.
 order: 110
+version: 1
 needs: [classes]
 penalty_weight: 0.1
 search:

@@ -2,6 +2,7 @@ _target_: dabench.algorithms.generalization.swad.SWAD
 label: SWAD
 summary: Averages the weights of any algorithm, algorithm.base=NAME, over a valley of the validation loss.
 order: 200
+version: 1
 base: erm
 patience_start: 3
 patience_end: 6

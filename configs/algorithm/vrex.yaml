@@ -2,6 +2,8 @@ _target_: dabench.algorithms.generalization.vrex.VREx
 label: VREx
 summary: Penalises the variance of the domains' risks.
 order: 130
+version: 1
+compares_domains: true
 penalty_weight: 10.0
 anneal_steps: 500
 search:

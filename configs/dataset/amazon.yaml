@@ -3,6 +3,7 @@ _target_: dabench.data.wilds.WildsText
 label: Amazon
 summary: Star ratings of reviews, tested on new reviewers.
 order: 450
+version: 1
 offers: [classes, text]
 collection: amazon
 data: [amazon]

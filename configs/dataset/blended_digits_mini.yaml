@@ -3,6 +3,7 @@ _target_: dabench.data.pairs.Blended
 label: BlendedDigits-mini
 summary: Embedded digits, to others blended with two sample photos; needs no download.
 order: 270
+version: 1
 domains: {plain: Plain, blended: Blended}
 default_target: blended
 model: small_cnn

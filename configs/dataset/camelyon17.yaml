@@ -2,14 +2,17 @@ defaults: [_wilds, _self_]
 label: Camelyon17
 summary: Tumours in tissue, tested on a new hospital.
 order: 410
+version: 1
 collection: camelyon17
 data: [camelyon17]
 model: densenet121
 size: 96
-run: {steps: 94520, eval_every: 9452, batch_size: 32, lr: 1.0e-3, optimizer: sgd, weight_decay: 0.01, model.pretrained: false}
+run: {steps: 94520, eval_every: 9452, batch_size: 32, lr: 1.0e-3, optimizer: sgd, weight_decay: 0.01}
 search:
   lr: 10^U(-4.0, -2.5)
 when:
+  densenet121:
+    run: {model.pretrained: false}
   by_domain:
     run: {groups: 2, batch_size: 16}
   coral:

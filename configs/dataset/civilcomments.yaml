@@ -3,6 +3,7 @@ _target_: dabench.data.wilds.WildsText
 label: CivilComments
 summary: Toxic comments, scored on the worst demographic group.
 order: 440
+version: 1
 offers: [classes, text]
 beside: []
 collection: civilcomments

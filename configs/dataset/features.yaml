@@ -1,6 +1,7 @@
 _target_: dabench.data.features.Features
 summary: Your own vectors, one .npz or .mat file for each domain, given as dataset.path=DIR.
 order: 910
+version: 1
 discover: dabench.acquisition.vectors.domain_names
 family: vectors
 offers: [classes, arrays]

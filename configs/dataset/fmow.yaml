@@ -2,6 +2,7 @@ defaults: [_wilds, _self_]
 label: FMoW
 summary: Land use from satellites, tested on later years.
 order: 430
+version: 1
 collection: fmow
 data: [fmow]
 model: densenet121

@@ -2,6 +2,7 @@ defaults: [_wilds, _self_]
 label: iWildCam
 summary: Species in camera traps, tested on new cameras.
 order: 400
+version: 1
 collection: iwildcam
 data: [iwildcam]
 model: resnet50

@@ -3,6 +3,7 @@ _target_: dabench.data.pairs.Pair
 label: MNIST→MNIST-M
 summary: Digits, to digits blended with colour photos.
 order: 200
+version: 1
 domains: {mnist: MNIST, mnist_m: MNIST-M}
 default_target: mnist_m
 data: [mnist, mnist_m]

@@ -3,6 +3,7 @@ _target_: dabench.data.pairs.Pair
 label: MNIST→USPS
 summary: Handwritten digits, to postal digits.
 order: 240
+version: 1
 domains: {mnist: MNIST, usps: USPS}
 default_target: usps
 data: [mnist, usps]

@@ -3,15 +3,18 @@ _target_: dabench.data.wilds.Poverty
 label: PovertyMap
 summary: Wealth from satellites, tested on new countries; regression.
 order: 460
+version: 1
 offers: [arrays, images]
 collection: poverty
 data: [poverty]
 model: resnet18
 size: 224
-run: {steps: 30800, eval_every: 154, batch_size: 64, lr: 1.0e-3, lr_decay: 2.85e-04, model.pretrained: false, model.normalise: false}
+run: {steps: 30800, eval_every: 154, batch_size: 64, lr: 1.0e-3, lr_decay: 2.85e-04, model.normalise: false}
 search:
   lr: 10^U(-4.0, -2.5)
 when:
+  resnet18:
+    run: {model.pretrained: false}
   by_domain:
     run: {groups: 8, batch_size: 8}
   coral:

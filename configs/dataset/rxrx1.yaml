@@ -3,6 +3,7 @@ _target_: dabench.data.wilds.RxRx1
 label: RxRx1
 summary: Genetic treatments of cells, tested on new experiments.
 order: 420
+version: 1
 collection: rxrx1
 data: [rxrx1]
 model: resnet50

@@ -3,6 +3,7 @@ _target_: dabench.data.pairs.Pair
 label: SVHN→MNIST
 summary: House numbers, to handwritten digits.
 order: 220
+version: 1
 domains: {svhn: SVHN, mnist: MNIST}
 default_target: mnist
 data: [svhn, mnist]

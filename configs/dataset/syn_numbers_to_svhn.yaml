@@ -3,6 +3,7 @@ _target_: dabench.data.pairs.Pair
 label: SynNumbers→SVHN
 summary: Rendered digits, to house numbers.
 order: 210
+version: 1
 domains: {syn_numbers: SynNumbers, svhn: SVHN}
 default_target: svhn
 data: [syn_numbers, svhn]

@@ -3,6 +3,7 @@ _target_: dabench.data.pairs.Pair
 label: SynSigns→GTSRB
 summary: Rendered traffic signs, to photographed ones.
 order: 230
+version: 1
 domains: {syn_signs: SynSigns, gtsrb: GTSRB}
 default_target: gtsrb
 data: [syn_signs, gtsrb]

@@ -3,6 +3,7 @@ _target_: dabench.data.pairs.Pair
 label: USPS→MNIST
 summary: Postal digits, to handwritten digits.
 order: 250
+version: 1
 domains: {usps: USPS, mnist: MNIST}
 default_target: mnist
 data: [usps, mnist]

@@ -1,5 +1,6 @@
 _target_: dabench.models.digit_nets.DannMNIST
 summary: Ganin et al.'s network for MNIST and MNIST-M.
 order: 100
+version: 1
 needs: [images]
 mean: 0.29 # midway between the mean pixels of the two domains

@@ -1,5 +1,6 @@
 _target_: dabench.models.digit_nets.DannSVHN
 summary: Ganin et al.'s network for SVHN.
 order: 110
+version: 1
 needs: [images]
 mean: 0.45

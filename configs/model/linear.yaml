@@ -1,6 +1,7 @@
 _target_: dabench.models.mlp.Linear
 summary: A linear model, for toys and vectors.
 order: 35
+version: 1
 needs: [arrays]
 width: 16
 limits:

@@ -1,3 +1,4 @@
 defaults: [_backbone, _self_]
 summary: Any timm model, given as model.name=NAME.
 order: 80
+version: 1

@@ -1,1 +1,1 @@
-"""Data on disk: finding it, checking it, and getting it. Needs no torch."""
+"""Downloading, importing and checking data, and reading its files."""

@@ -2,12 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from dabench.config.registry import Entry, Registry, fold
+from dabench.config.entry import Entry
+from dabench.config.registry import Registry
 from dabench.files import is_litter
+from dabench.names import fold
 
 Transfer = Callable[[Path, Path], None]
 """Puts a file or folder in a new place: moves what we unpacked, and copies what is the user's."""
@@ -25,12 +28,13 @@ class Census:
 
 class Collection:
     def __init__(self, entry: Entry, registry: Registry) -> None:
-        self.entry, self.registry = entry, registry
+        self.entry, self.load = entry, registry.load
+        self.facts: Mapping[str, Any] = entry.arguments
 
     @property
     def folder(self) -> Path:
         """Where `dabench data` puts it, below `data_dir`."""
-        return Path(self.entry["folder"])
+        return Path(self.facts["folder"])
 
     def locate(self, data_dir: Path) -> Path | None:
         """Its folder, under any of the names in circulation."""
@@ -53,12 +57,12 @@ class Collection:
         totals = {name: sum(by_class.values()) for name, by_class in counts.items()}
         differences = [
             f"{name} has {totals.get(name, 0):,} examples, not {expected:,}"
-            for name, expected in self.entry.get("counts", {}).items()
+            for name, expected in self.facts.get("counts", {}).items()
             if totals.get(name, 0) != expected
         ]
         classes = len({label for by_class in counts.values() for label in by_class})
-        if self.entry.get("classes", classes) != classes:
-            differences.append(f"there are {classes} classes, not {self.entry['classes']}")
+        if self.facts.get("classes", classes) != classes:
+            differences.append(f"there are {classes} classes, not {self.facts['classes']}")
         return "; ".join(differences) or None
 
     def caveat(self, counts: dict[str, dict[str, int]]) -> str | None:
@@ -66,13 +70,13 @@ class Collection:
         return self.mismatch(counts)
 
     def homes(self, data_dir: Path) -> list[Path]:
-        names = {fold(name) for name in (self.folder.parts[0], *self.entry.get("aliases", []))}
+        names = {fold(name) for name in (self.folder.parts[0], *self.facts.get("aliases", []))}
         return [path for path in subfolders(data_dir) if fold(path.name) in names]
 
 
 def collection(registry: Registry, name: object) -> Collection:
-    entry = registry.entry("data", name)
-    return registry.load(entry["_target_"])(entry, registry)
+    entry = registry.entry(Entry, name)
+    return registry.load(entry._target_)(entry, registry)
 
 
 def subfolders(folder: Path) -> list[Path]:

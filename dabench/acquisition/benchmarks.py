@@ -6,9 +6,9 @@ import orjson
 
 from dabench.acquisition import image_folder
 from dabench.acquisition.base import Census, Collection, Transfer, copy, nearby, subfolders
-from dabench.config.registry import fold
 from dabench.errors import UserError
 from dabench.files import walk
+from dabench.names import fold
 
 
 class ImageBenchmark(Collection):
@@ -16,19 +16,19 @@ class ImageBenchmark(Collection):
         return next(iter(self.homes(data_dir)), None)
 
     def domain_folders(self, folders: list[Path]) -> dict[str, Path]:
-        aliases = self.entry.get("domain_aliases", {})
+        aliases = self.facts.get("domain_aliases", {})
         names = {
             fold(spelling): domain
-            for domain in self.entry["counts"]
+            for domain in self.facts["counts"]
             for spelling in (domain, *aliases.get(domain, []))
         }
         found: dict[str, Path] = {}
         for folder in nearby(folders, 4):
             if (domain := names.get(fold(folder.name))) and subfolders(folder):
                 found.setdefault(domain, folder)
-            if len(found) == len(self.entry["counts"]):
-                return {domain: found[domain] for domain in self.entry["counts"]}
-        missing = ", ".join(domain for domain in self.entry["counts"] if domain not in found)
+            if len(found) == len(self.facts["counts"]):
+                return {domain: found[domain] for domain in self.facts["counts"]}
+        missing = ", ".join(domain for domain in self.facts["counts"] if domain not in found)
         raise UserError(f"found no folder for {missing} in {', '.join(map(str, folders))}")
 
     def arrange(self, found: list[Path], into: Path, transfer: Transfer) -> None:
@@ -54,7 +54,7 @@ class TerraIncognita(ImageBenchmark):
             for annotation in notes["annotations"]:
                 image, name = images[annotation["image_id"]], categories[annotation["category_id"]]
                 domain, file = f"location_{image['location']}", Path(image["file_name"]).name
-                if domain in self.entry["counts"] and name in self.entry["keep"]:
+                if domain in self.facts["counts"] and name in self.facts["keep"]:
                     if file not in files:
                         raise UserError(f"{path.name} lists {file}, which is not among the images")
                     # An image of two species belongs to both classes, so it cannot be moved.
@@ -62,7 +62,7 @@ class TerraIncognita(ImageBenchmark):
 
     def mismatch(self, counts: dict[str, dict[str, int]]) -> str | None:
         total = sum(sum(by_class.values()) for by_class in counts.values())
-        return None if total == self.entry["current_total"] else super().mismatch(counts)
+        return None if total == self.facts["current_total"] else super().mismatch(counts)
 
     def caveat(self, counts: dict[str, dict[str, int]]) -> str | None:
         return super().mismatch(counts)
@@ -74,7 +74,7 @@ class DomainNet(ImageBenchmark):
     def arrange(self, found: list[Path], into: Path, transfer: Transfer) -> None:
         lists = {path.name: path for folder in nearby(found, 2) for path in folder.glob("*.txt")}
         super().arrange(found, into, transfer)
-        for domain in self.entry["counts"]:
+        for domain in self.facts["counts"]:
             own = [lists.get(f"{domain}_{part}.txt") for part in ("train", "test")]
             if not all(own):
                 continue

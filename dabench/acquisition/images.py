@@ -1,7 +1,7 @@
 """Decoding images as people have them."""
 
+import threading
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -21,18 +21,39 @@ CHUNK, PROBE = 64, 16
 WORTH_A_THREAD = 3e-4  # Seconds for a file; tiny images take three times as long in threads.
 T = TypeVar("T")
 
-# The published protocol trains on truncated files that still decode.
-ImageFile.LOAD_TRUNCATED_IMAGES = True
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+class _AllowTruncated:
+    """The published protocol trains on truncated files that still decode.
+
+    Pillow's flag belongs to the whole process, so it is set only while some thread decodes.
+    """
+
+    lock, decoding, callers_flag = threading.Lock(), 0, False
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.decoding:
+                self.callers_flag = ImageFile.LOAD_TRUNCATED_IMAGES
+            self.decoding += 1
+            ImageFile.LOAD_TRUNCATED_IMAGES = True
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.decoding -= 1
+            if not self.decoding:
+                ImageFile.LOAD_TRUNCATED_IMAGES = self.callers_flag
+
+
+_ALLOW_TRUNCATED = _AllowTruncated()
 
 
 def decode(path: Path | str) -> Image.Image:
     """An upright RGB image, on white where it was transparent."""
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with _ALLOW_TRUNCATED, Image.open(path, formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            return _as_rgb(ImageOps.exif_transpose(image))
+            return as_rgb(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError as error:
         raise UserError(f"{path} is past the limit of {MAX_PIXELS:,} pixels") from error
     except Image.UnidentifiedImageError as error:
@@ -41,7 +62,8 @@ def decode(path: Path | str) -> Image.Image:
         raise UserError(f"{path} cannot be decoded: {error}") from error
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
+def as_rgb(image: Image.Image) -> Image.Image:
+    """Eight bits for each of three channels, on white where it was transparent."""
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255.
         values = np.asarray(image, np.float64)
         values = values * 255 if image.mode == "F" else values / 257
@@ -50,6 +72,29 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def from_raw(raw: Any) -> list[Image.Image]:
+    """RGB images from a batch of paths, PIL images, or arrays of channels × rows × columns.
+
+    An array holds bytes, or floats in [0, 1].
+    """
+
+    def convert(one: Any) -> Image.Image:
+        if isinstance(one, str | Path):
+            return decode(one)
+        if not isinstance(one, Image.Image):
+            pixels = np.asarray(one.cpu() if hasattr(one, "cpu") else one)
+            if pixels.ndim != 3 or len(pixels) not in (1, 3):
+                raise UserError(f"an image has 1 or 3 channels first, not the shape {pixels.shape}")
+            if pixels.dtype != np.uint8:
+                if pixels.min() < 0 or pixels.max() > 1:
+                    raise UserError("an image holds bytes, or floats in [0, 1]")
+                pixels = (255 * pixels).round().astype(np.uint8)
+            one = Image.fromarray(pixels[0] if len(pixels) == 1 else pixels.transpose(1, 2, 0))
+        return as_rgb(ImageOps.exif_transpose(one))
+
+    return list(map(convert, raw))
 
 
 def resized(image: Image.Image, size: int) -> np.ndarray:

@@ -24,7 +24,7 @@ def require(collection: Collection, data_dir: Path) -> Path:
     """Small collections are downloaded when they are first needed."""
     if root := find(collection, data_dir):
         return root
-    if collection.entry.get("automatic"):
+    if collection.facts.get("automatic"):
         return download(collection, data_dir if _is_writable(data_dir) else cache_dir("data"))
     raise absent(collection, data_dir)
 
@@ -50,7 +50,7 @@ def download(
     with _alone(collection, data_dir) as work:
         if root := collection.locate(data_dir):
             return root
-        for mirror in mirrors or collection.entry.get("mirrors", []):
+        for mirror in mirrors or collection.facts.get("mirrors", []):
             folder = work / "downloads" / digest(mirror)
             try:
                 files = [fetch(file, folder) for file in files_of(mirror)]
@@ -66,7 +66,7 @@ def download(
                 continue
             shutil.rmtree(work / "downloads", ignore_errors=True)
             return root
-    manual = f"Get it by hand from {collection.entry['home']}, then run"
+    manual = f"Get it by hand from {collection.facts['home']}, then run"
     lines = [f"could not download {name}:", *(causes or ["  no mirror allows it"])]
     raise UserError("\n".join([*lines, f"{manual} `dabench data import {name} PATH`."]))
 

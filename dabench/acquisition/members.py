@@ -18,20 +18,20 @@ class Members(Collection):
         return next((folder for folder in candidates if self._all_in(folder)), None)
 
     def members(self, root: Path) -> list[Path]:
-        return [_form(root, name) or root / name for name in self.entry["members"]]
+        return [_form(root, name) or root / name for name in self.facts["members"]]
 
     def _all_in(self, folder: Path) -> bool:
-        return all(_form(folder, name) for name in self.entry["members"])
+        return all(_form(folder, name) for name in self.facts["members"])
 
     def arrange(self, found: list[Path], into: Path, transfer: Transfer) -> None:
-        for name in self.entry["members"]:
+        for name in self.facts["members"]:
             path = next(filter(None, (_form(folder, name) for folder in nearby(found, 4))), None)
             if not path:
                 raise UserError(f"found no {name} in what was given")
             transfer(path, (into / name).with_name(path.name))
 
     def read(self, root: Path) -> Splits:
-        return self.registry.load(self.entry["reader"])(*self.members(root))
+        return self.load(self.facts["reader"])(*self.members(root))
 
     def census(self, root: Path, thorough: bool = False) -> Census:
         by_split = {name: Counter(y.tolist()) for name, (_, y) in self.read(root).items()}

@@ -33,7 +33,7 @@ class Wilds(Collection):
 
     def members(self, root: Path) -> list[Path]:
         """The index files, which stand for the whole in its fingerprint."""
-        return [root / name for name in self.entry["index"]]
+        return [root / name for name in self.facts["index"]]
 
     def _is_root(self, folder: Path) -> bool:
         return all(path.is_file() for path in self.members(folder))
@@ -41,13 +41,13 @@ class Wilds(Collection):
     def arrange(self, found: list[Path], into: Path, transfer: Transfer) -> None:
         root = next(filter(self._is_root, nearby(found, 2)), None)
         if not root:
-            raise UserError(f"found no {' and '.join(self.entry['index'])} in what was given")
+            raise UserError(f"found no {' and '.join(self.facts['index'])} in what was given")
         for path in list(root.iterdir()):
             transfer(path, into / path.name)
 
     def read(self, root: Path, **arguments: str) -> pd.DataFrame:
         try:
-            return self.registry.load(self.entry["reader"])(root, **arguments)
+            return self.load(self.facts["reader"])(root, **arguments)
         except (KeyError, ValueError) as error:
             raise UserError(f"{root} is not laid out as {self.folder} is: {error}") from error
 

@@ -1,1 +1,69 @@
-"""One short file for each method, with the pieces that they share beside them."""
+"""The methods. Each is one short file under `generalization/` or `adaptation/`."""
+
+from dabench.algorithms.adaptation.adda import ADDA
+from dabench.algorithms.adaptation.cdan import CDAN
+from dabench.algorithms.adaptation.cyclegan import CycleGAN
+from dabench.algorithms.adaptation.dann import AdaptingDANN
+from dabench.algorithms.adaptation.importance_weighting import ImportanceWeighting
+from dabench.algorithms.adaptation.mcc import MCC
+from dabench.algorithms.adaptation.mme import MME
+from dabench.algorithms.adaptation.prior_correction import PriorCorrection
+from dabench.algorithms.adaptation.source_and_target import SourceAndTarget
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stage
+from dabench.algorithms.generalization.arm import ARM
+from dabench.algorithms.generalization.cdann import CDANN
+from dabench.algorithms.generalization.coral import CORAL
+from dabench.algorithms.generalization.dann import DANN
+from dabench.algorithms.generalization.eqrm import EQRM
+from dabench.algorithms.generalization.erm import ERM
+from dabench.algorithms.generalization.erm_plus_plus import ERMPlusPlus
+from dabench.algorithms.generalization.fish import Fish
+from dabench.algorithms.generalization.fishr import Fishr
+from dabench.algorithms.generalization.groupdro import GroupDRO
+from dabench.algorithms.generalization.irm import IRM
+from dabench.algorithms.generalization.miro import MIRO
+from dabench.algorithms.generalization.mixup import Mixup
+from dabench.algorithms.generalization.mldg import MLDG
+from dabench.algorithms.generalization.mmd import MMD
+from dabench.algorithms.generalization.mtl import MTL
+from dabench.algorithms.generalization.rsc import RSC
+from dabench.algorithms.generalization.sagnet import SagNet
+from dabench.algorithms.generalization.swad import SWAD
+from dabench.algorithms.generalization.vrex import VREx
+from dabench.algorithms.wrapper import Wrapper
+
+__all__ = [
+    "ADDA",
+    "ARM",
+    "CDAN",
+    "CDANN",
+    "CORAL",
+    "DANN",
+    "EQRM",
+    "ERM",
+    "IRM",
+    "MCC",
+    "MIRO",
+    "MLDG",
+    "MMD",
+    "MME",
+    "MTL",
+    "RSC",
+    "SWAD",
+    "AdaptingDANN",
+    "Algorithm",
+    "AlgorithmSetup",
+    "CycleGAN",
+    "ERMPlusPlus",
+    "Fish",
+    "Fishr",
+    "GroupDRO",
+    "ImportanceWeighting",
+    "Mixup",
+    "PriorCorrection",
+    "SagNet",
+    "SourceAndTarget",
+    "Stage",
+    "VREx",
+    "Wrapper",
+]

@@ -1,47 +1,83 @@
 """The interface of an algorithm."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
 
-from dabench.algorithms.optimiser import Optimiser, Settings
+from dabench.config.schema import OptimizerConfig
+from dabench.data import structures
 from dabench.data.batch import Batch, DataView
+from dabench.data.structures import Structure
 from dabench.data.tasks import Task
 from dabench.models.encoder import Encoder
 
 Stats = dict[str, Tensor]
+"""Named scalars of one step, whose means are logged at each checkpoint."""
 
 
-@dataclass(frozen=True)
+class Optimizer(Protocol):
+    """Steps some `parameters`. The loop follows its schedule, and saves and restores its state."""
+
+    parameters: list[Tensor]
+
+    def step(self) -> None:
+        """Clip, apply and clear the parameters' gradients."""
+
+    def reset(self) -> None:
+        """Forget the moments."""
+
+    def set_progress(self, step: int, steps: int) -> None:
+        """Set the learning rate for one of a stage's steps."""
+
+    def state(self) -> dict[str, Tensor]:
+        """What a resumed run needs."""
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        """Take back what `state` gave."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class AlgorithmSetup:
     """What an algorithm is told, besides its own hyperparameters."""
 
     task: Task
-    input_shape: tuple[int, ...]
+    example: Structure
+    """A batch of one source input, on the host."""
     domains: int
     """How many domains the run trains on."""
     source_size: int
+    """How many examples they have for training."""
     batch_size: int
     steps: int
     eval_every: int
-    settings: Settings
+    optimizer: OptimizerConfig
+    make_optimizer: Callable[[Sequence[nn.Module], OptimizerConfig], Optimizer]
     featurizer: Callable[..., Encoder]
     """Builds the run's model, for the data's shape or for another that is passed to it."""
+
+    @property
+    def input_shape(self) -> Any:
+        """The shape of one input, such as (channels, rows, columns)."""
+        return structures.shapes(self.example)
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A run of updates. Only the last stage's checkpoints can be selected."""
+    """A run of updates. Only the last stage's checkpoints can be selected.
+
+    Args:
+        before: runs once, first. It must keep what it learns in buffers, for a resumed run to find.
+        at_checkpoint: runs at each of the stage's checkpoints, before it is measured.
+    """
 
     name: str
     steps: int
     update: Callable[[Batch], Stats] | None = None
     before: Callable[[DataView], None] | None = None
-    """Runs once, first. It must keep what it learns in buffers, for a resumed run to find."""
     at_checkpoint: Callable[[DataView], None] | None = None
 
 
@@ -53,7 +89,7 @@ class Algorithm(nn.Module):
     phase: Hashable = None
     """Set in `before_step` by a method whose steps differ. Each phase is its own CUDA graph."""
     progress: Tensor
-    """The share of the stage that is done."""
+    """The fraction of the stage that is done."""
 
     def __init__(self, setup: AlgorithmSetup) -> None:
         super().__init__()
@@ -63,52 +99,60 @@ class Algorithm(nn.Module):
         self.build()
 
     def build(self) -> None:
+        """Make `featurizer` and `head`. Coming first, they start from the same weights in every row."""
         self.featurizer = self.setup.featurizer()
         self.head = self.featurizer.head(self.task.outputs)
 
-    def forward(self, x: Tensor) -> Tensor:
-        """The prediction."""
+    def forward(self, x: Structure) -> Tensor:
+        """The outputs for target inputs, batch × `task.outputs`."""
         return self.head(self.features(x))
 
-    def features(self, x: Tensor) -> Tensor:
+    def features(self, x: Structure) -> Tensor:
+        """What the head reads of target inputs, batch × width."""
         return self.featurizer(x)
 
-    def on_source(self, x: Tensor) -> Tensor:
-        """The prediction for source examples, in a method that treats the target differently."""
+    def on_source(self, x: Structure) -> Tensor:
+        """The outputs for source inputs, in a method that treats the target differently."""
         alike = type(self).source_features is Algorithm.source_features
         return self(x) if alike else self.head(self.source_features(x))
 
-    def source_features(self, x: Tensor) -> Tensor:
+    def source_features(self, x: Structure) -> Tensor:
+        """What the head reads of source inputs, batch × width."""
         return self.features(x)
 
     def loss(self, batch: Batch) -> Tensor:
-        raise NotImplementedError
+        """The scalar that a step minimises."""
+        raise NotImplementedError(f"{type(self).__name__} needs a `loss` or an `update`")
 
     def risks(self, outputs: Tensor, batch: Batch) -> Tensor:
-        """The mean loss in each of a batch's domains."""
+        """The mean loss in each of a batch's domains, from the outputs for `batch.x`."""
         return batch.by_domain(self.task.losses(outputs, batch.y)).mean(dim=1)
 
     def update(self, batch: Batch) -> Stats:
         """One step. Its statistics stay tensors, so that nothing waits for the device."""
         return {"loss": self.minimise(self.loss(batch))}
 
-    def minimise(self, loss: Tensor, *players: str) -> Tensor:
-        """Step the named optimisers, or all of them. No other parameter gets a gradient."""
-        optimisers = [self.optimisers[name] for name in players or self.optimisers]
-        loss.backward(inputs=[p for optimiser in optimisers for p in optimiser.parameters])
-        for optimiser in optimisers:
-            optimiser.step()
+    def minimise(self, loss: Tensor, *optimizers: str) -> Tensor:
+        """Step the named optimizers, or all, and return the loss detached.
+
+        No other parameter gets a gradient.
+        """
+        chosen = [self.optimisers[name] for name in optimizers or self.optimisers]
+        loss.backward(inputs=[p for optimizer in chosen for p in optimizer.parameters])
+        for optimizer in chosen:
+            optimizer.step()
         return loss.detach()
 
-    def make_optimisers(self) -> dict[str, Optimiser]:
+    def make_optimisers(self) -> dict[str, Optimizer]:
+        """The optimizers, by name. By default `all` covers every parameter."""
         return {"all": self.optimiser_for(self)}
 
-    def optimiser_for(self, *modules: nn.Module, **changes: Any) -> Optimiser:
-        """An optimiser with the run's settings, but for `changes` such as `lr=` or `betas=`."""
-        return Optimiser(modules, replace(self.setup.settings, **changes))
+    def optimiser_for(self, *modules: nn.Module, **changes: Any) -> Optimizer:
+        """An optimizer with the run's config, but for `changes` such as `lr=` or `betas=`."""
+        return self.setup.make_optimizer(modules, replace(self.setup.optimizer, **changes))
 
     @cached_property
-    def optimisers(self) -> dict[str, Optimiser]:
+    def optimisers(self) -> dict[str, Optimizer]:
         """Made on first use, when every module exists and is on its device."""
         return self.make_optimisers()
 
@@ -116,6 +160,7 @@ class Algorithm(nn.Module):
         """The place for anything that depends on the step's number within its stage."""
 
     def stages(self) -> list[Stage]:
+        """The run's stages, in order. By default there is one, of `update`."""
         return [Stage("train", self.setup.steps, self.update)]
 
     def sampling_weights(self) -> Tensor | None:

@@ -4,8 +4,7 @@ from typing import Any
 
 from torch import Tensor
 
-from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stage
-from dabench.algorithms.optimiser import Optimiser
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stage
 
 
 class Wrapper(Algorithm):
@@ -34,7 +33,7 @@ class Wrapper(Algorithm):
     def source_features(self, x: Tensor) -> Tensor:
         return self.base.source_features(x)
 
-    def make_optimisers(self) -> dict[str, Optimiser]:
+    def make_optimisers(self) -> dict[str, Optimizer]:
         return self.base.optimisers
 
     def before_step(self, step: int) -> None:

@@ -7,40 +7,45 @@
 `check folder PATH` and `check features PATH` check your own data.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from dabench import files
 from dabench.acquisition import image_folder, install, vectors
 from dabench.acquisition.base import Census, Collection, collection
 from dabench.cli import arguments
-from dabench.config import keys
+from dabench.config.entry import DatasetEntry
+from dabench.config.keys import Key, build, key, keys_of
 from dabench.config.registry import Registry
 from dabench.errors import UserError, count, unknown
 from dabench.report.formats import terminal
 from dabench.report.table import Table
+from dabench.training.runtime import PLUGINS_KEY, RuntimeConfig
 
-KEYS = {
-    "data_dir": keys.EXECUTION["data_dir"],
-    "url": keys.Key(list, None, "Download these addresses in place of the known mirrors."),
-    "any_count": keys.Key(bool, False, "Accept a copy whose counts are not the published ones."),
-    "dataset.path": keys.Key(str, None, "The same as PATH."),
-    **arguments.PLUGINS,
-}
+
+@dataclass(frozen=True)
+class DataCommand:
+    """The keys of `data`, beside `plugins` and `dataset.path`."""
+
+    data_dir: Path | None = key(None, keys_of(RuntimeConfig)["data_dir"].help)
+    url: list[str] = key(list, "Download these addresses in place of the known mirrors.")
+    any_count: bool = key(False, "Accept a copy whose counts are not the published ones.")
+
+
+KEYS = keys_of(DataCommand) | {"dataset.path": Key(str, None, "The same as PATH.")} | PLUGINS_KEY
 ACTIONS = ("download", "import", "check")
 SHOWN = 50
 
 
 def main(rest: list[str]) -> None:
     words, given = arguments.parse(rest, KEYS)
-    settings = keys.settle(KEYS, given)
     if words and words[0] not in ACTIONS:
         raise unknown("action", words[0], ACTIONS)
     if len(words) < 2:
         raise UserError("usage: dabench data download|import|check NAME [PATH]")
     action, name, *more = words
-    paths = [Path(p).expanduser() for p in filter(None, [*more, settings["dataset.path"]])]
-    registry = Registry.with_plugins(settings["plugins"])
+    paths = [Path(p).expanduser() for p in filter(None, [*more, given.get("dataset.path")])]
+    registry = Registry(given.get("plugins"))
     if name in ("folder", "features"):
         if action != "check" or len(paths) != 1:
             raise UserError(f"your own data needs no {action}; try: dabench data check {name} PATH")
@@ -48,7 +53,7 @@ def main(rest: list[str]) -> None:
         _show(str(paths[0]), own(paths[0]), None)
         return
     for found in _collections(registry, name, several=not paths):
-        _act(action, found, paths, settings)
+        _act(action, found, paths, build(DataCommand, given))
 
 
 def _folder_census(root: Path) -> Census:
@@ -57,12 +62,12 @@ def _folder_census(root: Path) -> Census:
 
 def _collections(registry: Registry, name: str, several: bool) -> list[Collection]:
     """A dataset's name stands for the collections that it reads."""
-    if registry.find("data", name):
+    if registry.matches("data", name):
         return [collection(registry, name)]
-    dataset = registry.find("dataset", name)
-    if not dataset:
+    if not registry.matches("dataset", name):
         raise unknown("data", name, [*registry.names("data"), *registry.names("dataset")])
-    names = dataset.get("data") or []
+    dataset = registry.entry(DatasetEntry, name)
+    names = dataset.data
     if not names:
         raise UserError(f"{dataset.name} needs no data")
     if len(names) > 1 and not several:
@@ -70,8 +75,8 @@ def _collections(registry: Registry, name: str, several: bool) -> list[Collectio
     return [collection(registry, one) for one in names]
 
 
-def _act(action: str, found: Collection, paths: list[Path], settings: dict[str, Any]) -> None:
-    data_dir, name = files.data_dir(settings["data_dir"]), found.entry.name
+def _act(action: str, found: Collection, paths: list[Path], command: DataCommand) -> None:
+    data_dir, name = files.data_dir(command.data_dir), found.entry.name
     if action == "check":
         root = found.within(paths[0]) if paths else install.find(found, data_dir)
         if not root:
@@ -81,23 +86,23 @@ def _act(action: str, found: Collection, paths: list[Path], settings: dict[str, 
     if bool(paths) != (action == "import"):
         raise UserError("import takes a PATH, and download takes none")
     if paths:
-        root = install.bring_in(found, paths, data_dir, settings["any_count"])
+        root = install.bring_in(found, paths, data_dir, command.any_count)
     elif present := found.locate(data_dir):
         root = present
-        if (mismatch := found.mismatch(found.census(root).counts)) and not settings["any_count"]:
+        if (mismatch := found.mismatch(found.census(root).counts)) and not command.any_count:
             raise UserError(
                 f"{root} exists, but {mismatch}. Move it away to download another copy."
             )
     else:
-        mirrors = settings["url"] and [{"files": [{"url": url} for url in settings["url"]]}]
-        root = install.download(found, data_dir, mirrors, settings["any_count"])
+        mirrors = [{"files": [{"url": url} for url in command.url]}] if command.url else None
+        root = install.download(found, data_dir, mirrors, command.any_count)
     print(f"{name} is in {root}")
 
 
 def _show(title: str, census: Census, found: Collection | None) -> None:
     counts = census.counts
-    expected = found.entry.get("counts", {}) if found else {}
-    by_class = found.entry.get("class_counts", {}) if found else {}
+    expected = found.facts.get("counts", {}) if found else {}
+    by_class = found.facts.get("class_counts", {}) if found else {}
 
     def cell(domain: str, label: str) -> str:
         due = by_class.get(domain, {}).get(label)

@@ -1,36 +1,43 @@
 """Shows the datasets, algorithms, models, selection rules and sweeps that exist."""
 
+from dabench import yamlfile
 from dabench.cli import arguments
-from dabench.config import yamlfile
-from dabench.config.registry import KINDS, Entry, Registry
-from dabench.errors import unknown
+from dabench.config.registry import Registry
+from dabench.errors import check_known
+from dabench.plugins.importer import KINDS
 from dabench.sweep.file import sweep_files
+from dabench.training.runtime import PLUGINS_KEY
 
-KEYS = arguments.PLUGINS
+KEYS = PLUGINS_KEY
 SECTIONS = [*(f"{kind}s" for kind in KINDS), "sweeps"]
+_ALSO_SHOWN = {"dataset": "domains", "algorithm": "settings"}
 
 
 def main(rest: list[str]) -> None:
+    """Run the command."""
     words, given = arguments.parse(rest, KEYS)
-    registry = Registry.with_plugins(given.get("plugins"))
+    registry = Registry(given.get("plugins"))
     sections = [word.lower().removesuffix("s") + "s" for word in words] or SECTIONS
-    for section in set(sections) - set(SECTIONS):
-        raise unknown("list", section, SECTIONS)
+    check_known("list", sections, SECTIONS)
     print("\n\n".join(_section(section, registry) for section in sections))
 
 
 def _section(section: str, registry: Registry) -> str:
     if section == "sweeps":
         files = sweep_files(registry).items()
-        lines = {name: yamlfile.read_as_text(path).get("summary", "") for name, path in files}
+        lines = {name: yamlfile.read(path, as_text=True).get("summary", "") for name, path in files}
     else:
-        lines = {entry.name: _summary(entry) for entry in registry.entries(section[:-1])}
+        lines = {
+            name: _summary(registry, section[:-1], name) for name in registry.names(section[:-1])
+        }
     width = max(map(len, lines))
     return "\n".join([section, *(f"  {name:<{width}}  {text}" for name, text in lines.items())])
 
 
-def _summary(entry: Entry) -> str:
-    domains = entry.get("domains") or []
-    settings = entry.get("settings", []) if entry.kind == "algorithm" else []
-    extra = ", ".join(map(str, domains or settings))
-    return str(entry.get("summary", "")) + (f" [{extra}]" if extra else "")
+def _summary(registry: Registry, kind: str, name: str) -> str:
+    written, also = registry.header(kind, name), _ALSO_SHOWN.get(kind, "summary")
+    if "defaults" in written and not {"summary", also} <= written.keys():
+        written = registry.inherited(kind, name)
+    listed = written.get(also) if also != "summary" else None
+    extra = listed if isinstance(listed, str) else ", ".join(map(str, listed or ()))
+    return str(written.get("summary", "")) + (f" [{extra}]" if extra else "")

@@ -5,12 +5,12 @@ import os
 import signal
 import sys
 
-from dabench import __version__
+from dabench import __version__, process
 from dabench.errors import UserError, note, unknown
 
 COMMANDS = {
     "train": ("[key=value ...]", "Train one model."),
-    "sweep": ("NAME_OR_YAML [key=value ...]", "Run what a sweep lacks, and print its tables."),
+    "sweep": ("[NAME_OR_YAML] [key=value ...]", "Run what a sweep lacks, and print its tables."),
     "report": ("DIR... [key=value ...]", "Print tables from stored runs, ours or DomainBed's."),
     "status": ("DIR", "Count a sweep's done, running, failed and missing runs."),
     "list": ("[datasets|algorithms|models|selections|sweeps]", "Show what exists."),
@@ -24,6 +24,7 @@ def main() -> None:
     # A scheduler stops a job with SIGTERM, which should clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    process.claim()
     try:
         run(sys.argv[1:])
         sys.stdout.flush()
@@ -37,6 +38,7 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> None:
+    process.show_notes()
     command, *rest = arguments or ["--help"]
     if command in ("-h", "--help", "help"):
         print(usage())
@@ -46,7 +48,7 @@ def run(arguments: list[str]) -> None:
         raise unknown("command", command, COMMANDS)
     else:
         module = importlib.import_module(f"dabench.cli.{command}")
-        if command != "train" and {"-h", "--help"} & set(rest):
+        if {"-h", "--help"} & set(rest):
             print(help_for(command, getattr(module, "KEYS", {}), module.__doc__ or ""))
         else:
             module.main(rest)

@@ -10,27 +10,28 @@ distance RUN_DIR         source error and proxy A-distance, before and after
 from pathlib import Path
 from typing import Any
 
-from dabench import gc
-from dabench.cli import arguments
-from dabench.cli.evaluate import RELOADING, reload
-from dabench.config import keys, overrides
-from dabench.config.options import RuntimeConfig
+from dabench import gc, overrides
+from dabench.cli.evaluate import reload
+from dabench.config.compose import compose
+from dabench.config.keys import Key, Overrides
 from dabench.config.registry import Registry
-from dabench.config.resolve import resolve
-from dabench.errors import UserError, unknown
+from dabench.errors import UserError, check_known, unknown
+from dabench.inspection.config import RELOAD_KEYS
+from dabench.plugins.trust import trust
+from dabench.training.runtime import RuntimeConfig
 
 KINDS = ("gallery", "features", "boundary", "translations", "distance")
 KEYS = {
-    "output": keys.Key(str, None, "The file to write, as .png, .pdf or .svg; KIND.png by default."),
-    "before": keys.Key(str, None, "A run to compare with; by default, the model before training."),
-    "dataset": keys.Key(str, None, "For a gallery, with any of its own keys."),
-    **RELOADING,
+    "output": Key(str, None, "The file to write, as .png, .pdf or .svg; KIND.png by default."),
+    "before": Key(str, None, "A run to compare with; by default, the model before training."),
+    "dataset": Key(str, None, "For a gallery, with any of its own keys."),
+    **RELOAD_KEYS,
 }
 
 
 def main(rest: list[str]) -> None:
-    words, given = overrides.split(rest)
-    overrides.check_known((key for key in given if not key.startswith("dataset.")), KEYS)
+    words, given = overrides.split(rest, KEYS)
+    check_known("key", (key for key in given if not key.startswith("dataset.")), KEYS)
     if words and words[0] not in KINDS:
         raise unknown("kind of plot", words[0], KINDS)
     if not words or len(words) != (1 if words[0] == "gallery" and "dataset" in given else 2):
@@ -47,20 +48,24 @@ def main(rest: list[str]) -> None:
     print(path)
 
 
-def _gallery(given: dict[str, Any]) -> Any:
-    registry = arguments.trust(Registry.with_plugins(given.get("plugins")))
+def _gallery(given: Overrides) -> Any:
+    registry = Registry(given.get("plugins"))
+    trust(registry.plugins)
     own = {key: value for key, value in given.items() if key.startswith("dataset")}
-    recipe = resolve(registry, own | {"algorithm": "erm"})
+    config = compose(registry, own | {"algorithm": "erm"})
 
     with gc.importing():
         from dabench.inspection import figures
-        from dabench.training.inputs import build_dataset
+        from dabench.training.datasets import build_dataset
 
-    dataset = build_dataset(recipe, RuntimeConfig.of(registry, given, "train"))
-    return figures.gallery(dataset, recipe.domains, recipe.dataset)
+    runtime = RuntimeConfig.of(registry, given, "train")
+    with runtime.importer.active():
+        return figures.gallery(
+            build_dataset(config, runtime), config.data.domains, config.data.label
+        )
 
 
-def _of_run(kind: str, folder: str, given: dict[str, Any]) -> Any:
+def _of_run(kind: str, folder: str, given: Overrides) -> Any:
     after = reload(folder, given)
 
     with gc.importing():

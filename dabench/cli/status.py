@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dabench.cli import arguments
+from dabench.config.keys import Overrides
+from dabench.config.registry import Registry
 from dabench.errors import UserError, note
 from dabench.records import archive
 from dabench.records.folder import LOCK, RECORD, RunFolder
@@ -12,8 +14,9 @@ from dabench.records.plan import PLAN, Plan
 from dabench.records.run import Damaged, Reader, Run
 from dabench.records.staleness import Staleness
 from dabench.sweep.status import survey
+from dabench.training.runtime import PLUGINS_KEY
 
-KEYS = arguments.PLUGINS
+KEYS = PLUGINS_KEY
 STATES = ("done", "running", "failed", "missing")
 SHOWN = 10
 
@@ -40,24 +43,24 @@ def main(rest: list[str]) -> None:
         note(f"and {len(problems) - SHOWN:,} more")
 
 
-def _count_sweep(path: Path, given: dict, counts: Counter[str], problems: list[str]) -> None:
+def _count_sweep(path: Path, given: Overrides, counts: Counter[str], problems: list[str]) -> None:
     try:
         plan = Plan.load(path)
     except Damaged as error:
         raise UserError(f"{error}. Launching the sweep again rewrites it.") from error
     found = survey(plan, path.parent, _packed(path.with_name(archive.PACKED), problems))
-    staleness = Staleness(arguments.registry_for(given, plan.plugins), plan.fingerprints)
-    again = [job for job in found.thin if RunFolder(job.folder(path.parent)).is_running()]
+    staleness = Staleness(Registry(given.get("plugins")), plan.fingerprints)
+    again = [job for job in found.thin if job.folder(path.parent).is_running()]
     counts.update(
         done=len(found.done),
         running=len(found.running) + len(again),
         failed=len(found.failed) + len(found.damaged),
         missing=len(found.missing) + len(found.thin) - len(again),
         diverged=sum(run.diverged for run in found.done.values()),
-        stale=sum(bool(staleness.changed(run)) for run in found.done.values()),
+        stale=sum(bool(staleness.verdict(run).changed) for run in found.done.values()),
     )
     problems += found.damaged.values()
-    problems += [f"failed: {RunFolder(job.folder(path.parent)).error}" for job in found.failed]
+    problems += [f"failed: {job.folder(path.parent).error}" for job in found.failed]
 
 
 def _packed(path: Path, problems: list[str]) -> Iterator[Run]:

@@ -1,1 +1,1 @@
-"""From names and overrides to the values of a run. Needs neither torch nor the data."""
+"""From a user's overrides and the registry's entries to a typed `RunConfig`."""

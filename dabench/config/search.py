@@ -3,14 +3,32 @@
 import math
 import random
 import re
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import Any
 
-from dabench.errors import UserError
+from dabench.errors import UserError, check_known
 from dabench.files import digest
 
+_SAME = "same as "
 _NUMBER = r"([-+]?[\d.]+(?:e[-+]?\d+)?)"
 _RANGE = re.compile(rf"(floor\()?(?:{_NUMBER}\^)?U\({_NUMBER},{_NUMBER}\)(?(1)\))")
+
+
+def settle(spaces: Mapping[str, Any], keys: Collection[str], followers: Mapping[str, str]) -> dict:
+    """The spaces with each `like KEY` filled in, and each follower tied to its key's draw."""
+    settled = dict(spaces)
+    for name, space in spaces.items():
+        if isinstance(space, str) and space.startswith("like "):
+            check_known(f"key in the search space of {name}:", [other := space[5:]], keys)
+            settled[name] = spaces.get(other) or [None]
+    return settled | {name: _SAME + leader for name, leader in followers.items()}
+
+
+def draw(spaces: Mapping[str, Any], trial: int, number: int) -> dict[str, Any]:
+    """Every searched key's value in one draw."""
+    leaders = {k: v[len(_SAME) :] if str(v).startswith(_SAME) else k for k, v in spaces.items()}
+    return {name: sample(key, spaces[key], trial, number) for name, key in leaders.items()}
 
 
 def sample(key: str, space: Any, trial: int, draw: int) -> Any:
@@ -23,7 +41,7 @@ def sample(key: str, space: Any, trial: int, draw: int) -> Any:
 
 
 def at(key: str, space: Any, quantile: float) -> Any:
-    """The value that lies a share `quantile`, in [0, 1), of the way through a space."""
+    """The value that lies a fraction `quantile`, in [0, 1), of the way through a space."""
     if isinstance(space, list) and space:
         return space[int(quantile * len(space))]
     floor, base, low, high = _parse(key, str(space))
@@ -37,6 +55,8 @@ def extremes(key: str, space: Any) -> list[Any]:
     """The values that must be legal for every draw to be."""
     if isinstance(space, list) and space:
         return space
+    if str(space).startswith(_SAME):
+        return []
     return [at(key, space, 0.0), at(key, space, 1 - 1e-9)]
 
 

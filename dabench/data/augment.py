@@ -30,7 +30,7 @@ def augment(x: Tensor, shapes: Tensor, colour: bool = True) -> Tensor:
 
 
 def draw_boxes(shapes: Tensor) -> Tensor:
-    """Top, left, height and width of each crop, as shares of the image."""
+    """Top, left, height and width of each crop, as fractions of the image."""
     height, width = shapes.float().T[..., None]
     area = height * width * height.new_empty(len(shapes), ATTEMPTS).uniform_(*AREA)
     aspect = torch.empty_like(area).uniform_(*map(math.log, ASPECT)).exp()

@@ -1,6 +1,7 @@
 """The interface of a dataset."""
 
 import hashlib
+import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,29 +13,40 @@ from torch import Tensor
 from dabench.acquisition.base import collection
 from dabench.acquisition.install import require
 from dabench.config.registry import Registry
+from dabench.data import structures
+from dabench.data.structures import Structure
 from dabench.data.tasks import Task
 from dabench.files import fingerprint
 
 
 class LazyArray(Protocol):
-    """Inputs that stay on disk, and are read a batch at a time."""
+    """Inputs that stay on disk. Indexing with an array of rows reads those examples."""
 
     def __len__(self) -> int: ...
-    def __getitem__(self, rows: np.ndarray, /) -> np.ndarray: ...
+    def __getitem__(self, rows: np.ndarray, /) -> Structure: ...
 
 
 @dataclass
 class Domain:
-    """All of one domain's examples. An array of inputs is kept whole on the training device."""
+    """All of one domain's examples.
 
-    x: np.ndarray | LazyArray
-    y: np.ndarray
+    Args:
+        x: an array with a row for each example, which is kept whole on the training device; or a
+            `LazyArray`; or a structure of them (see `dabench.data.structures`).
+        y: the labels, as an array or a structure. Classes are numbered from 0.
+        official: the rows of any of `train`, `val` and `test` that the data's makers fixed.
+        groups: a finer domain for each example, numbered from 0, such as its camera.
+        meta: columns that the task's metric reads.
+    """
+
+    x: Structure
+    y: Structure
     official: dict[str, np.ndarray] = field(default_factory=dict)
-    """The rows of any of `train`, `val` and `test` that the data's makers fixed."""
     groups: np.ndarray | None = None
-    """A finer domain for each example, numbered from 0, such as its camera."""
     meta: dict[str, np.ndarray] = field(default_factory=dict)
-    """Columns that the task's metric reads."""
+
+    def __len__(self) -> int:
+        return structures.length(self.y)
 
 
 @dataclass(frozen=True)
@@ -44,14 +56,14 @@ class DatasetContext:
     name: str
     domains: tuple[str, ...]
     data_dir: Path
-    registry: Registry = field(default_factory=Registry)
+    plugins: tuple[Path, ...] = ()
     cache_gb: float = 20.0
-    model: dict[str, Any] = field(default_factory=dict)
-    """The model's arguments, for inputs that depend on it, as tokens do."""
+    model_name: str | None = None
+    """The model's `name`, for inputs that depend on it, as tokens do."""
 
     def locate(self, name: str) -> tuple[Any, Path]:
         """One of the collections under `configs/data/`, and its folder."""
-        found = collection(self.registry, name)
+        found = collection(Registry(self.plugins), name)
         return found, require(found, self.data_dir)
 
 
@@ -60,9 +72,13 @@ class Dataset:
 
     task: Task
     holdout_fraction = 0.2
+    """Of each domain, for validation."""
     varies_by_trial = True
     """Whether `load` reads `trial`. If not, trials share one copy of each domain."""
-
+    reads_images_only = False
+    """Whether the other files in the folders of `files()` make no difference."""
+    reads_at_random = False
+    """Whether reading an example draws random numbers, which rules out reading ahead."""
     caveat: str | None = None
     """What tables must say of this copy of the data."""
 
@@ -74,7 +90,7 @@ class Dataset:
         raise NotImplementedError
 
     def files(self) -> list[Path]:
-        """The files, and folders of images, that the data is read from."""
+        """The files and folders that the data is read from."""
         return []
 
     def names(self, domain: str) -> np.ndarray | None:
@@ -84,18 +100,52 @@ class Dataset:
     def prepare(self) -> None:
         """Fetch, check and cache, once, before any run starts."""
 
-    def transform(self, x: Tensor, train: bool) -> Tensor:
-        """From a stored batch to the model's input, on the training device."""
-        return x / 255 if x.dtype == torch.uint8 else x
+    def from_raw(self, raw: Any) -> Structure:
+        """From a batch as a user has it to a batch as `load` stores it, for `load_model`."""
+        return np.asarray(raw) if isinstance(raw, list) else raw
+
+    def transform(self, x: Structure, train: bool) -> Structure:
+        """From a stored batch of inputs to the model's, on the training device."""
+        return structures.map_fields(_scaled, x)
+
+    def joint_transform(
+        self, x: Structure, y: Structure | None
+    ) -> tuple[Structure, Structure | None]:
+        """A training batch, for an augmentation that must move the labels with the inputs.
+
+        `y` is None for the unlabelled target.
+        """
+        return self.transform(x, train=True), y
+
+    def collate(self, x: Structure) -> Any:
+        """The last step before the model, such as joining a list of graphs into one."""
+        return x
 
     def fingerprint(self) -> str:
+        """A hash of the contents."""
         if files := self.files():
-            return fingerprint(files)
+            return fingerprint(files, self.reads_images_only)
         contents = hashlib.sha256()
         for name in self.context.domains:
             domain = self.load(name, 0)
-            contents.update(np.asarray(domain.y).tobytes())
-            for start in range(0, len(domain.y), 1024):
-                rows = np.arange(start, min(start + 1024, len(domain.y)))
-                contents.update(np.asarray(domain.x[rows]).tobytes())
+            contents.update(as_bytes(domain.y))
+            for start in range(0, len(domain), 1024):
+                rows = np.arange(start, min(start + 1024, len(domain)))
+                contents.update(as_bytes(structures.take(domain.x, rows)))
         return contents.hexdigest()[:16]
+
+
+def _scaled(field: Any) -> Any:
+    return field / 255 if isinstance(field, Tensor) and field.dtype == torch.uint8 else field
+
+
+def as_bytes(structure: Structure) -> bytes:
+    """The values of a structure, for hashing."""
+    parts = []
+    for part in structures.arrays(structures.to_numpy(structure)):
+        if isinstance(part, np.ndarray | np.generic | int | float):
+            parts.append(np.asarray(part).tobytes())
+        else:  # An object, such as a graph, stands for its attributes.
+            state = getattr(part, "__dict__", None)
+            parts.append(as_bytes(state) if state else pickle.dumps(part))
+    return b"".join(parts)

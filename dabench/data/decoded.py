@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from dabench.acquisition import images
@@ -27,7 +28,9 @@ def row_bytes(size: int) -> int:
 def unpack(rows: Tensor, size: int) -> tuple[Tensor, Tensor]:
     """Images in [0, 1], and their original shapes."""
     pixels = rows[:, :-_TRAILER].unflatten(1, (size, size, 3)).permute(0, 3, 1, 2)
-    return pixels / 255, rows[:, -_TRAILER:].contiguous().view(torch.int32)
+    # A copy, since a view of one row can start between two integers.
+    trailers = rows[:, -_TRAILER:].clone(memory_format=torch.contiguous_format)
+    return pixels / 255, trailers.view(torch.int32)
 
 
 class FromFiles:
@@ -42,13 +45,15 @@ class FromFiles:
             return np.stack(list(threads.map(self.read, map(os.fsdecode, self.paths[rows]))))
 
 
-def photo_files(paths: np.ndarray, size: int) -> FromFiles:
-    def read(path: str) -> np.ndarray:
-        image = images.decode(path)
-        shape = np.array([image.height, image.width], np.int32).view(np.uint8)
-        return np.concatenate([images.resized(image, size).ravel(), shape])
+def pack(image: Image.Image, size: int) -> np.ndarray:
+    """The row of an RGB image."""
+    shape = np.array([image.height, image.width], np.int32).view(np.uint8)
+    return np.concatenate([images.resized(image, size).ravel(), shape])
 
-    return FromFiles(paths, read)
+
+def photo_files(paths: np.ndarray, size: int) -> FromFiles:
+    """The rows of these files, decoded as they are asked for."""
+    return FromFiles(paths, lambda path: pack(images.decode(path), size))
 
 
 class FromCache:

@@ -1,11 +1,13 @@
 """Fixed feature vectors: the classical set-up of domain adaptation."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from dabench.acquisition import vectors
 from dabench.data.base import Dataset, DatasetContext, Domain
+from dabench.data.structures import to_numpy
 from dabench.data.tasks import Classification
 
 
@@ -25,7 +27,10 @@ class Features(Dataset):
 
     def load(self, domain: str, trial: int) -> Domain:
         x, y = self.domains[domain]
-        if self.unit_length:
-            x = x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12)
         numbers = {name: number for number, name in enumerate(self.classes)}
-        return Domain(x, np.array([numbers[name] for name in y.tolist()]))
+        return Domain(self.from_raw(x), np.array([numbers[name] for name in y.tolist()]))
+
+    def from_raw(self, raw: Any) -> np.ndarray:
+        """From vectors as the files hold them, batch × length."""
+        x = np.asarray(to_numpy(raw), np.float32)
+        return x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12) if self.unit_length else x

@@ -15,6 +15,8 @@ from dabench.data.tasks import Classification
 class Digits(Dataset):
     """A dataset made from all of MNIST, or from the 5,000 embedded digits."""
 
+    reads_images_only = True
+
     def __init__(self, context: DatasetContext, embedded: bool) -> None:
         super().__init__(context)
         self.mnist = None if embedded else Stored(context, "mnist")
@@ -41,8 +43,8 @@ class ColoredMNIST(Digits):
         images, digit = self.deal(domain, trial)
         random = np.random.RandomState([trial, self.context.domains.index(domain)])
         y = (digit < 5) ^ (random.random_sample(len(digit)) < 0.25)
-        share = abs(float(domain.rstrip("%"))) / 100
-        flipped = share if domain.startswith("-") else 1 - share
+        fraction = abs(float(domain.rstrip("%"))) / 100
+        flipped = fraction if domain.startswith("-") else 1 - fraction
         colour = y ^ (random.random_sample(len(digit)) < flipped)
         x = np.zeros((len(y), 2, 28, 28), np.uint8)
         x[np.arange(len(y)), colour.astype(int)] = images

@@ -1,9 +1,11 @@
 """Source and target pairs of digits and signs."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
 from dabench.acquisition import images
@@ -18,6 +20,7 @@ class Pair(Dataset):
 
     holdout_fraction = 0.1
     varies_by_trial = False
+    reads_images_only = True
 
     def __init__(self, context: DatasetContext, classes: int, size: int, channels: int) -> None:
         super().__init__(context)
@@ -31,12 +34,14 @@ class Pair(Dataset):
 
     def load(self, domain: str, trial: int) -> Domain:
         stored = self.stored[domain]
-        x = torch.from_numpy(stored.x)
-        if x.shape[-1] != self.size:
+        return Domain(self.from_raw(stored.x).numpy(), stored.y, stored.official)
+
+    def from_raw(self, raw: Any) -> Tensor:
+        """From batch × channels × rows × columns, of any size and in grey or colour."""
+        x = torch.as_tensor(super().from_raw(raw))
+        if x.shape[-2:] != (self.size, self.size):
             x = F.interpolate(x, self.size, mode="bilinear", antialias=True)
-        return Domain(
-            x.expand(-1, self.channels, -1, -1).contiguous().numpy(), stored.y, stored.official
-        )
+        return x.expand(-1, self.channels, -1, -1).contiguous()
 
 
 class Blended(Digits):

@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -18,12 +19,13 @@ from dabench.files import cache_dir, digest, fingerprint
 
 class Photos(Dataset):
     varies_by_trial = False
+    reads_images_only = True
 
     def __init__(
         self, context: DatasetContext, folders: dict[str, Path], size: int, augment: str
     ) -> None:
         super().__init__(context)
-        self.folders, self.size, self.augment = folders, size, augment
+        self.folders, self.size, self.augmentation = folders, size, augment
         self.tree = image_folder.scan(folders)
         self.task = Classification(self.tree.classes)
         self.rows: dict[str, LazyArray] = {}
@@ -42,10 +44,14 @@ class Photos(Dataset):
     def load(self, domain: str, trial: int) -> Domain:
         return Domain(self.rows.get(domain, self.streams[domain]), self.tree.labels[domain])
 
+    def from_raw(self, raw: Any) -> np.ndarray:
+        """From paths, PIL images or arrays, of any size."""
+        return np.stack([decoded.pack(image, self.size) for image in images.from_raw(raw)])
+
     def transform(self, x: Tensor, train: bool) -> Tensor:
         pixels, shapes = decoded.unpack(x, self.size)
-        if train and self.augment != "none":
-            return augment(pixels, shapes, colour=self.augment == "published")
+        if train and self.augmentation != "none":
+            return augment(pixels, shapes, colour=self.augmentation == "published")
         return pixels
 
     def prepare(self) -> None:
@@ -53,7 +59,7 @@ class Photos(Dataset):
         needed = sum(map(len, self.streams.values())) * decoded.row_bytes(self.size)
         for domain, files in self.streams.items():
             home = cache_dir("images", digest([str(self.folders[domain].resolve()), self.size]))
-            cache = home / f"{fingerprint([self.folders[domain]])}.bytes"
+            cache = home / f"{fingerprint([self.folders[domain]], images_only=True)}.bytes"
             checked = cache.with_suffix(".checked")
             with FileLock(home / "lock"):
                 for old in home.glob("*.*"):  # From before the images changed, or half-written.

@@ -1,10 +1,10 @@
 """Which of a domain's examples train, validate and test."""
 
 import hashlib
-from typing import Any
 
 import numpy as np
 
+from dabench.config.schema import DataConfig
 from dabench.data.base import Domain
 from dabench.errors import UserError
 
@@ -18,37 +18,42 @@ def split_seed(trial: int, index: int) -> int:
 
 
 def can_train(domain: Domain) -> bool:
-    return len(domain.official.get("test", ())) < len(domain.y)
+    """Whether a domain has any example outside its official test split."""
+    return len(domain.official.get("test", ())) < len(domain)
 
 
 def source_parts(domain: Domain, seed: int, holdout_fraction: float) -> Parts:
-    """`train` and `val`, and `test` where there is an official one."""
+    """The rows of `train` and `val`, and of `test` where there is an official one."""
     if "val" in domain.official or not can_train(domain):
         return dict(domain.official)
-    pool = np.setdiff1d(np.arange(len(domain.y)), domain.official.get("test", []))
+    pool = np.setdiff1d(np.arange(len(domain)), domain.official.get("test", []))
     pool = pool[np.random.RandomState(seed).permutation(len(pool))]
     held = int(len(pool) * holdout_fraction)
     return {**domain.official, "val": pool[:held], "train": pool[held:]}
 
 
-def target_parts(
-    domain: Domain, seed: int, holdout_fraction: float, values: dict[str, Any]
-) -> Parts:
-    """`val` and `test`; to adapt, also unlabelled `train`; and labelled `shots` if asked."""
+def target_parts(domain: Domain, seed: int, holdout_fraction: float, config: DataConfig) -> Parts:
+    """The rows of `val` and `test`; to adapt, of unlabelled `train`; and of any `shots`."""
     parts = source_parts(domain, seed, holdout_fraction)
-    if values["setting"] == "generalization":
+    if config.setting == "generalization":
         parts.setdefault("test", parts.pop("train", np.arange(0)))
-    elif values["transductive"]:
+    elif config.transductive:
         everything = parts.get("test", np.concatenate(list(parts.values())))
         parts = dict.fromkeys(("train", "val", "test"), everything)
     elif "test" not in parts:
         parts["train"], parts["test"] = np.array_split(parts["train"], 2)
 
-    if values["label_shift"]:
-        kept = _thin(domain.y, values["label_shift"], seed)
+    if (config.label_shift or config.shots) and np.asarray(domain.y, object).ndim != 1:
+        raise UserError("label_shift and shots need one class label for each example")
+    if config.label_shift:
+        kept = _thin(domain.y, config.label_shift, seed)
         parts = {name: rows[kept[rows]] for name, rows in parts.items()}
-    if values["shots"]:
-        shots = _shots(domain.y, parts["train"], values["shots"])
+    if config.shots:
+        pool = parts["train"]
+        # Official splits keep the order of their files.
+        if "val" in domain.official or (config.transductive and "test" in domain.official):
+            pool = np.random.RandomState(seed).permutation(pool)
+        shots = _shots(domain.y, pool, config.shots)
         parts = {name: rows[~np.isin(rows, shots)] for name, rows in parts.items()}
         parts["shots"] = shots
     return parts
@@ -60,7 +65,7 @@ def _thin(y: np.ndarray, ratio: float, seed: int) -> np.ndarray:
 
 
 def _shots(y: np.ndarray, rows: np.ndarray, shots: int) -> np.ndarray:
-    """The rows are already in a random order, so the first of each class are a random choice."""
+    """The rows are in a random order, so the first of each class are a random choice."""
     chosen = {label: rows[y[rows] == label][:shots] for label in np.unique(y)}
     for label, found in chosen.items():
         if len(found) < shots:

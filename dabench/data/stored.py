@@ -1,10 +1,11 @@
 """A collection of small images, read whole into memory."""
 
+from pathlib import Path
+
 import numpy as np
-from filelock import FileLock
 
 from dabench.data.base import DatasetContext
-from dabench.files import atomic, cache_dir, digest, fingerprint
+from dabench.files import cache_dir, cached, digest, fingerprint
 
 
 class Stored:
@@ -13,16 +14,19 @@ class Stored:
     def __init__(self, context: DatasetContext, name: str) -> None:
         collection, root = context.locate(name)
         self.files = collection.members(root)
+
+        def write(path: Path) -> None:
+            splits = collection.read(root)
+            x, y = map(np.concatenate, zip(*splits.values(), strict=True))
+            np.savez(path, x=x, y=y, train=len(splits["train"][1]))
+
+        def read(path: Path) -> tuple[np.ndarray, np.ndarray, int]:
+            with path.open("rb") as stream, np.load(stream) as arrays:
+                return arrays["x"], arrays["y"], int(arrays["train"])
+
         # Decoding 68,000 small files takes far longer than a short run.
-        path = cache_dir("arrays") / f"{digest([name, fingerprint(self.files)], 16)}.npz"
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                splits = collection.read(root)
-                x, y = map(np.concatenate, zip(*splits.values(), strict=True))
-                with atomic(path) as scratch:
-                    np.savez(scratch, x=x, y=y, train=len(splits["train"][1]))
-        with np.load(path) as arrays:
-            self.x, self.y, train = arrays["x"], arrays["y"], int(arrays["train"])
+        key = digest([name, fingerprint(self.files, images_only=True)], 16)
+        self.x, self.y, train = cached(cache_dir("arrays") / f"{key}.npz", write, read)
         self.official = {"test": np.arange(train, len(self.y))} if train < len(self.y) else {}
         counts = {
             split: dict(zip(*np.unique(y, return_counts=True), strict=True))

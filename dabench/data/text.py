@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from filelock import FileLock
 
 from dabench.errors import UserError
-from dabench.files import atomic, cache_dir
+from dabench.files import cache_dir, cached
 
 PADDING = -1
 
@@ -21,14 +21,20 @@ def load_pretrained(kind: str, name: str, **arguments: Any) -> Any:
         raise UserError(
             'text needs the optional extra: pip install ".[text]" in dabench\'s folder'
         ) from error
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    logging = transformers.logging
+    verbosity, shows_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     try:
         return getattr(transformers, kind).from_pretrained(
             name, trust_remote_code=False, **arguments
         )
     except (OSError, ValueError) as error:
         raise UserError(f"cannot get the encoder {name}: {str(error).splitlines()[0]}") from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if shows_bars:
+            logging.enable_progress_bar()
 
 
 class Texts:
@@ -37,23 +43,29 @@ class Texts:
     ) -> None:
         self.tokenizer, self.length = load_pretrained("AutoTokenizer", encoder), length
         self.lock = threading.Lock()  # A tokenizer keeps its settings in shared state.
-        path = cache_dir("texts") / f"{key}.arrow"
         schema = pa.schema([("text", pa.large_string())])
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                with atomic(path) as scratch, pa.ipc.new_file(str(scratch), schema) as writer:
-                    for chunk in chunks():
-                        writer.write_batch(pa.record_batch([chunk], schema=schema))
-        self.texts = pa.ipc.open_file(pa.memory_map(str(path))).read_all().column(0)
+
+        def write(path: Path) -> None:
+            with pa.ipc.new_file(str(path), schema) as writer:
+                for chunk in chunks():
+                    writer.write_batch(pa.record_batch([chunk], schema=schema))
+
+        def read(path: Path) -> Any:
+            return pa.ipc.open_file(pa.memory_map(str(path))).read_all().column(0)
+
+        self.texts = cached(cache_dir("texts") / f"{key}.arrow", write, read)
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
-        texts = [self.texts[row].as_py() for row in rows.tolist()]
+        return self.tokens([self.texts[row].as_py() for row in rows.tolist()])
+
+    def tokens(self, texts: list[str]) -> np.ndarray:
+        """Token ids, texts × length, filled up with `PADDING`."""
         with self.lock:
             encoded = self.tokenizer(texts, truncation=True, max_length=self.length)["input_ids"]
-        tokens = np.full((len(rows), self.length), PADDING, np.int64)
+        tokens = np.full((len(texts), self.length), PADDING, np.int64)
         for row, ids in zip(tokens, encoded, strict=True):
             row[: len(ids)] = ids
         return tokens

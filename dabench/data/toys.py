@@ -7,7 +7,7 @@ from dabench.data.tasks import Classification
 
 
 class Toy(Dataset):
-    """`shift` moves the inputs (`covariate`), class shares (`prior`) or labels (`concept`)."""
+    """`shift` moves the inputs (`covariate`), class proportions (`prior`) or labels (`concept`)."""
 
     task = Classification(2)
 

@@ -3,6 +3,7 @@
 import os
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -80,6 +81,11 @@ class Wilds(Dataset):
             {name: index[name].to_numpy() for name in columns},
         )
 
+    def from_raw(self, raw: Any) -> np.ndarray:
+        """From paths, PIL images or arrays, of any size."""
+        resized = [images.resized(image, self.size) for image in images.from_raw(raw)]
+        return np.stack(resized).transpose(0, 3, 1, 2)
+
     def fold(self, trial: int) -> dict[str, str]:
         return {}
 
@@ -105,6 +111,10 @@ class Poverty(Wilds):
     def fold(self, trial: int) -> dict[str, str]:
         return {"fold": "ABCDE"[trial % 5]}
 
+    def from_raw(self, raw: Any) -> Any:
+        """Its eight channels are no image, so they are taken as they are."""
+        return Dataset.from_raw(self, raw)
+
 
 class WildsText(Wilds):
     """`size` is the most tokens that a text keeps."""
@@ -114,4 +124,8 @@ class WildsText(Wilds):
 
         chunks = partial(getattr(wilds, f"{self.name}_texts"), self.root)
         key = digest([self.name, fingerprint(self.files())], 16)
-        return Texts(key, chunks, self.context.model["name"], self.size)
+        return Texts(key, chunks, str(self.context.model_name), self.size)
+
+    def from_raw(self, raw: Any) -> np.ndarray:
+        """From a list of texts."""
+        return self.inputs.tokens(list(raw))  # type: ignore[attr-defined]

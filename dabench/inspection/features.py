@@ -26,14 +26,16 @@ def samples(trained: Trained, most: int) -> list[Sample]:
     splits = {name: data.parts(name, as_target=False)["val"] for name in job.sources}
     splits[job.held_out[0]] = data.target["test"]
     found = []
-    with trained.evaluator.reading():
+    with trained.reading():
         for name, whole in splits.items():
             rows = np.random.RandomState(0).permutation(whole.rows)[:most]
             is_target = name not in job.sources
             encode = algorithm.features if is_target else algorithm.source_features
             features = trained.evaluator.apply(encode, Split(whole.loaded, rows)).cpu()
             found.append(
-                Sample(job.recipe.domains[name], is_target, features, whole.loaded.domain.y[rows])
+                Sample(
+                    job.config.data.domains[name], is_target, features, whole.loaded.domain.y[rows]
+                )
             )
     return found
 
@@ -47,6 +49,6 @@ def proxy_a_distance(trained: Trained) -> float:
 
 def source_error(trained: Trained) -> float:
     algorithm = trained.algorithm
-    with trained.evaluator.reading():
-        held_out = trained.evaluator.source(algorithm.on_source, "val")
+    with trained.reading():
+        held_out = trained.evaluator.view(with_target=False).source(algorithm.on_source, "val")
     return float((algorithm.task.predictions(held_out.x) != held_out.y).float().mean())

@@ -1,5 +1,6 @@
 """Images of a dataset or of a finished run."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from dabench.report.charts import colours, figure
 ACROSS = 10
 
 
-def gallery(dataset: Dataset, labels: dict[str, str], title: str) -> Figure:
+def gallery(dataset: Dataset, labels: Mapping[str, str], title: str) -> Figure:
     """A row for each domain, and a column for each of the first classes."""
     domains = {label: dataset.load(name, 0) for name, label in labels.items()}
     classes = dataset.task.classes if isinstance(dataset.task, Classification) else []
@@ -67,7 +68,7 @@ def embedding(before: Trained, after: Trained) -> Figure:
 
 
 def describe(trained: Trained) -> str:
-    return "Before training" if trained.step is None else trained.run.job.recipe.algorithm
+    return "Before training" if trained.kept is None else trained.run.job.config.algorithm.label
 
 
 def boundary(trained: Trained) -> Figure:
@@ -83,7 +84,7 @@ def boundary(trained: Trained) -> Figure:
     canvas, axes = figure(1, 2, str(trained.run.job), sharex=True, sharey=True)
     weights = getattr(algorithm, "weights", None)
     for axis, (name, split) in zip(axes[0], splits.items(), strict=True):
-        with trained.evaluator.reading():
+        with trained.reading():
             outputs = algorithm.on_source(grid) if name == "Source" else algorithm(grid)
         predicted = outputs.argmax(dim=1).cpu().numpy().reshape(plane[0].shape)
         classes = algorithm.task.classes
@@ -108,7 +109,7 @@ def translations(trained: Trained) -> Figure:
         "Source": (source, algorithm.to_target, algorithm.to_source),
         "Target": (data.target["test"], algorithm.to_source, algorithm.to_target),
     }
-    with trained.evaluator.reading():
+    with trained.reading():
         for name, (split, there, back) in directions.items():
             positions = torch.arange(min(ACROSS, len(split)), device=data.device)
             x = data.dataset.transform(split.inputs(positions), train=False)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dabench.data import structures
 from dabench.data.tasks import Classification
 from dabench.inspection.trained import Trained
 from dabench.report.table import Table, figure
@@ -80,7 +81,7 @@ def score(trained: Trained, domain: str) -> Scored:
     part = "test" if "test" in parts else "val"
     split, predict = parts[part], algorithm.on_source if is_source else algorithm
     task = algorithm.task
-    with evaluator.reading():
+    with trained.reading():
         value, outputs = evaluator.score(predict, split), evaluator.apply(predict, split).cpu()
     classes = task.classes if isinstance(task, Classification) else []
     files = data.dataset.names(domain)
@@ -89,7 +90,7 @@ def score(trained: Trained, domain: str) -> Scored:
         part=part,
         score=value * task.scale,
         rows=split.rows,
-        y=split.loaded.domain.y[split.rows],
+        y=structures.take(split.loaded.domain.y, split.rows),
         predicted=task.predictions(outputs).numpy(),
         confidence=outputs.softmax(dim=1).amax(dim=1).numpy() if classes else None,
         classes=classes,

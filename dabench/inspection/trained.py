@@ -1,23 +1,32 @@
 """A finished run, with its kept model loaded again."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import torch
+from safetensors.torch import load_file
 
 from dabench.algorithms.base import Algorithm
-from dabench.config.options import RuntimeConfig
+from dabench.config.keys import Overrides
 from dabench.config.registry import Registry
 from dabench.errors import UserError, note
+from dabench.plugins.importer import Importer
+from dabench.plugins.trust import trust, trusted
 from dabench.records import archive
 from dabench.records.folder import MODEL, RECORD, RunFolder
+from dabench.records.job import Job
+from dabench.records.kept_model import KeptModel
 from dabench.records.run import Damaged, Reader, Run
 from dabench.records.staleness import Staleness
+from dabench.records.stored_config import with_entries
+from dabench.training.datasets import prepare_dataset
 from dabench.training.evaluation import Evaluator
 from dabench.training.inputs import RunData
-from dabench.training.run import assemble
-from dabench.training.state import read_tensors
+from dabench.training.runtime import RuntimeConfig
+from dabench.training.state import load_weights
+from dabench.training.trainer import load_data, new_algorithm
 
 
 def find_run(folder: Path) -> Run:
@@ -37,44 +46,82 @@ def find_run(folder: Path) -> Run:
         raise UserError(str(error)) from error
 
 
+def kept_model(run: Run) -> KeptModel:
+    """What a run's kept model says of itself."""
+    if about := KeptModel.read(path := RunFolder(run.path.parent).model):
+        return about
+    raise UserError(f"{path} is damaged")
+
+
+def load_kept(run: Run, algorithm: Algorithm) -> KeptModel:
+    """Put a run's kept weights in an algorithm."""
+    about, path = kept_model(run), RunFolder(run.path.parent).model
+    try:
+        load_weights(algorithm, load_file(path))
+    except RuntimeError as error:
+        raise UserError(f"{path} no longer fits this model and data") from error
+    return about
+
+
+def reloaded(run: Run, registry: Registry, given: Overrides) -> tuple[Job, RuntimeConfig, Registry]:
+    """A stored run's job with today's entries, and where to build it.
+
+    That is on the run's own kind of device and threads where possible, so that scores repeat.
+    """
+    registry = registry.with_plugins(given.get("plugins") or trusted(run.plugins))
+    trust(registry.plugins)
+    config = run.job.config
+    for kind, name in (pair for pair in config.names.items() if not registry.has(*pair)):
+        raise UserError(
+            f"this run's {kind}, {name}, is not known here. Name its folder with plugins=DIR; "
+            f"or, if it came from Python, pass it to dabench.load_model as `{kind}`."
+        )
+    on_gpu = run.device not in ("cpu", "mps") and torch.cuda.is_available()
+    as_run = {
+        "threads": run.threads,
+        "device": "cuda" if on_gpu else "cpu",
+        "data_dir": run.data_dir,
+    }
+    runtime = RuntimeConfig.of(registry, {**as_run, **given}, "train")
+    moved = {k: str(Path(given[k]).expanduser().resolve()) for k in config.paths if given.get(k)}
+    config = with_entries(config, registry).with_values(moved)
+    if "contents" in config.data.entry.arguments:  # Torch datasets, which were passed again.
+        config = config.with_values({"dataset.contents": config.data.entry.arguments["contents"]})
+    return replace(run.job, config=config), runtime, registry
+
+
 @dataclass
 class Trained:
+    """A run, with its data and its algorithm built again."""
+
     run: Run
     data: RunData
     algorithm: Algorithm
     evaluator: Evaluator
-    step: int | None
+    importer: Importer
+    kept: KeptModel | None
     """None for the model as it was before training."""
 
     @classmethod
     def load(
-        cls, run: Run, registry: Registry, given: dict[str, Any], untrained: bool = False
+        cls, run: Run, registry: Registry, given: Overrides, untrained: bool = False
     ) -> "Trained":
-        """On the run's own kind of device and threads where possible, so that scores repeat."""
-        on_gpu = run.device not in ("cpu", "mps") and torch.cuda.is_available()
-        as_run = {"threads": run.threads, "device": "cuda" if on_gpu else "cpu"}
-        options = RuntimeConfig.of(
-            registry, as_run | {"data_dir": run.paths["data_dir"]} | given, "train"
-        )
-        recipe = run.job.recipe
-        moved = {
-            key: str(Path(given[key]).expanduser().resolve())
-            for key in recipe.paths
-            if given.get(key)
-        }
-        recipe = replace(recipe, paths=recipe.paths | moved)
-        data, algorithm = assemble(replace(run.job, recipe=recipe), options)
-        trained = cls(run, data, algorithm, Evaluator(algorithm, data, registry), None)
+        """`given` holds any of `RELOAD_KEYS`, and `registry` any classes from Python."""
+        job, runtime, registry = reloaded(run, registry, given)
+        importer = runtime.importer
+        with importer.active():
+            data = load_data(job, runtime)
+            algorithm = new_algorithm(data, runtime, job.seed if run.seed is None else run.seed)
+            found = prepare_dataset(job.config, runtime, data.device).version.fingerprint
+        evaluator = Evaluator(algorithm, data, importer)
         if untrained:
-            return trained
-        if changed := Staleness(registry, {recipe.key: data.source.fingerprint}).changed(run):
+            return cls(run, data, algorithm, evaluator, importer, None)
+        if changed := Staleness(registry, {run.job.config.id: str(found)}).verdict(run).changed:
             note(f"stale: the code or data of {', '.join(changed)} has changed since this run.")
-        path = RunFolder(run.path.parent).model
-        if not (stored := read_tensors(path)):
-            raise UserError(f"{path} is damaged")
-        try:
-            algorithm.load_state_dict(stored[0])
-        except RuntimeError as error:
-            raise UserError(f"{path} no longer fits this model and data") from error
-        trained.step = stored[1]["step"]
-        return trained
+        return cls(run, data, algorithm, evaluator, importer, load_kept(run, algorithm))
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Evaluation mode, with the run's plug-ins importable."""
+        with self.importer.active(), self.evaluator.reading():
+            yield

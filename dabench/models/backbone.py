@@ -8,7 +8,17 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from dabench.errors import UserError, unknown
+from dabench.models.featurizer import Featurizer, scale_learning_rate
 from dabench.models.mlp import MLP
+
+FEATURES_ONLY = {
+    "bottleneck": None,
+    "dropout": 0.0,
+    "freeze_bn": True,
+    "lr_factor": 1.0,
+    "width": 0,
+}
+"""The arguments of a backbone that only extracts features, in place of those that shape training."""
 
 
 def backbone(
@@ -20,13 +30,15 @@ def backbone(
     return Backbone(input_shape, dropout=dropout, **network)
 
 
-class Backbone(nn.Module):
+class Backbone(nn.Module, Featurizer):
+    channels_last = True
     mean: Tensor
     std: Tensor
 
     def __init__(
         self,
         input_shape: Sequence[int],
+        *,
         name: str | None,
         weights: str | None,
         pretrained: bool,
@@ -40,7 +52,7 @@ class Backbone(nn.Module):
         channels = input_shape[0]
         self.freeze_bn, self.pretrained = freeze_bn, bool(pretrained or weights)
         self.network = _network(name, input_shape, weights, pretrained)
-        self.network.lr_factor = lr_factor
+        scale_learning_rate(self.network, lr_factor)
         mean, std = torch.zeros(channels, 1, 1), torch.ones(channels, 1, 1)
         if normalise and channels >= 3:  # A further channel, such as ARM's context, is no colour.
             mean[:3, 0, 0] = torch.tensor(self.network.pretrained_cfg["mean"])
@@ -55,8 +67,7 @@ class Backbone(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return self.top(self.network((x - self.mean) / self.std))
 
-    @property
-    def blocks(self) -> list[nn.Module]:
+    def feature_blocks(self) -> list[nn.Module]:
         """The stem and stages of a convolutional network; every third block of a transformer."""
         names = [stage["module"] for stage in self.network.feature_info]
         return list(map(self.network.get_submodule, names if len(names) <= 6 else names[2::3]))

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from dabench.models.featurizer import Featurizer
 from dabench.models.mlp import mlp
 
 
-class _PaperNet(nn.Module):
+class _PaperNet(nn.Module, Featurizer):
+    channels_last = True
     head_widths: tuple[int, ...] = ()
     head_dropout = 0.0
-    discriminator_widths: tuple[int, ...] = (1024, 1024)
+    discriminator_widths: tuple[int, ...] | None = (1024, 1024)
 
     def __init__(self, mean: float, std: float, *layers: nn.Module) -> None:
         super().__init__()
@@ -21,7 +23,7 @@ class _PaperNet(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return self.layers((x - self.mean) / self.std)
 
-    def head(self, width: int, outputs: int) -> nn.Module:
+    def make_head(self, width: int, outputs: int) -> nn.Module:
         return mlp([width, *self.head_widths, outputs], self.head_dropout)
 
 

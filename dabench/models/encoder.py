@@ -1,48 +1,72 @@
 """The wrapper through which algorithms use any model."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from dabench.data import structures
+from dabench.data.structures import Structure
+from dabench.errors import UserError
+from dabench.models.featurizer import Featurizer, channels_last
 
 # Activations for each batch: within a CPU's cache, or enough to fill a GPU.
 BUDGET = {"cpu": 2**21, "cuda": 2**27, "mps": 2**25}
 
 
 class Encoder(nn.Module):
-    """Handles precision and memory layout, and finds the width of a model's features.
+    """Handles precision and memory layout, and finds the `width` of a model's features.
 
-    A model is any module that takes `input_shape` and maps a batch to vectors. It may also define
-    `head(width, outputs)`, `discriminator_widths` and `blocks`.
+    Args:
+        model: any module that maps a batch to vectors, batch × width.
+        example: a batch of one input.
+        bf16: whether the model computes in bfloat16.
+        collate: the dataset's last step before the model.
     """
 
-    def __init__(self, model: nn.Module, example: Tensor, bf16: bool = False) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        example: Structure,
+        *,
+        bf16: bool = False,
+        collate: Callable[[Structure], Any] = lambda x: x,
+    ) -> None:
         super().__init__()
-        self.model = model
-        self.bf16, self.example = bf16, example
-        self.width, self.footprint = _measure(model, example)
+        self.model, self.bf16, self.example, self.collate = model, bf16, example, collate
+        self.width, self.footprint = self._measure()
+        if self.traits.channels_last:
+            channels_last(model)
 
-    def forward(self, x: Tensor) -> Tensor:
-        if x.ndim == 4 and getattr(self.model, "convolutional", True):
-            x = x.contiguous(memory_format=torch.channels_last)
+    @property
+    def traits(self) -> Featurizer:
+        """What the model declares about itself."""
+        return self.model if isinstance(self.model, Featurizer) else Featurizer()
+
+    def forward(self, x: Structure) -> Tensor:
+        """The features, batch × width, in float32."""
+        inputs = self.collate(structures.map_fields(self._laid_out, x))
         if not self.bf16:
-            return self.model(x)
+            return self.model(inputs)
         # Heads, losses and penalties stay in float32, where small differences survive.
-        with torch.autocast(x.device.type, torch.bfloat16, cache_enabled=False):
-            return self.model(x).float()
+        with torch.autocast(
+            next(self.parameters()).device.type, torch.bfloat16, cache_enabled=False
+        ):
+            return self.model(inputs).float()
 
     def batch_for(self, device: torch.device) -> int:
         """The best size for a batch that needs no gradients."""
         return min(max(BUDGET[device.type] // self.footprint, 8), 4096)
 
-    def with_blocks(self, x: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """The features, and the output of each of the model's `blocks`, channels last."""
+    def with_blocks(self, x: Structure) -> tuple[Tensor, list[Tensor]]:
+        """The features, and the output of each of the model's blocks with its channels last."""
         outputs: list[Tensor] = []
 
         def keep(_module: nn.Module, _inputs: object, output: Tensor) -> None:
             outputs.append((output.movedim(1, -1) if output.ndim == 4 else output).float())
 
-        blocks: Any = getattr(self.model, "blocks", [self.model])
+        blocks = self.traits.feature_blocks() or [self.model]
         hooks = [block.register_forward_hook(keep) for block in blocks]
         try:
             return self(x), outputs
@@ -51,21 +75,35 @@ class Encoder(nn.Module):
                 hook.remove()
 
     def head(self, outputs: int, width: int | None = None) -> nn.Module:
-        """A new head of the kind that goes with this model."""
-        return getattr(self.model, "head", nn.Linear)(width or self.width, outputs)
+        """A new head of the kind that goes with this model, for its features or another `width`."""
+        return self.traits.make_head(width or self.width, outputs)
 
+    def _laid_out(self, field: Any) -> Any:
+        if not isinstance(field, Tensor):
+            return field
+        is_last = field.ndim == 4 and self.traits.channels_last
+        return field.contiguous(
+            memory_format=torch.channels_last if is_last else torch.contiguous_format
+        )
 
-@torch.no_grad()
-def _measure(model: nn.Module, example: Tensor) -> tuple[int, int]:
-    """The number of features, and the largest activation, for one example."""
-    sizes = [example.numel(), getattr(model, "footprint", 0)]
+    @torch.no_grad()
+    def _measure(self) -> tuple[int, int]:
+        """The number of features, and the largest activation, for one example."""
+        sizes = [self.traits.footprint]
 
-    def record(_module: nn.Module, _inputs: object, output: object) -> None:
-        sizes.append(output.numel() if isinstance(output, Tensor) else 0)
+        def record(_module: nn.Module, inputs: tuple, output: object) -> None:
+            sizes.extend(one.numel() for one in (*inputs, output) if isinstance(one, Tensor))
 
-    hooks = [module.register_forward_hook(record) for module in model.modules()]
-    width = model.eval()(example).shape[1]
-    for hook in hooks:
-        hook.remove()
-    model.train()
-    return width, max(sizes)
+        hooks = [module.register_forward_hook(record) for module in self.model.modules()]
+        features = self.model.eval()(
+            self.collate(structures.map_fields(self._laid_out, self.example))
+        )
+        for hook in hooks:
+            hook.remove()
+        self.model.train()
+        if not isinstance(features, Tensor) or features.ndim != 2:
+            found = (
+                tuple(features.shape) if isinstance(features, Tensor) else type(features).__name__
+            )
+            raise UserError(f"a model must map a batch to vectors, and one input gave {found}")
+        return features.shape[1], max(sizes)

@@ -16,8 +16,6 @@ def mlp(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
 
 
 class MLP(nn.Sequential):
-    convolutional = False
-
     def __init__(self, input_shape: Sequence[int], width: int, depth: int, dropout: float) -> None:
         hidden = mlp([math.prod(input_shape), *[width] * depth], dropout)
         super().__init__(nn.Flatten(), *hidden, nn.Dropout(dropout), nn.ReLU())
@@ -25,8 +23,6 @@ class MLP(nn.Sequential):
 
 class Linear(nn.Sequential):
     """With a linear head, the whole model is linear, and still has features to align."""
-
-    convolutional = False
 
     def __init__(self, input_shape: Sequence[int], width: int) -> None:
         super().__init__(nn.Flatten(), nn.Linear(math.prod(input_shape), width))

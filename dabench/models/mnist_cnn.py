@@ -4,8 +4,12 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
+from dabench.models.featurizer import Featurizer
 
-class MNISTCNN(nn.Module):
+
+class MNISTCNN(nn.Module, Featurizer):
+    channels_last = True
+
     def __init__(self, input_shape: Sequence[int]) -> None:
         super().__init__()
         self.layers = nn.Sequential()

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 
 from torch import nn
 
+from dabench.models.featurizer import Featurizer
 
-class SmallCNN(nn.Sequential):
+
+class SmallCNN(nn.Sequential, Featurizer):
     """Halves the image until it is at most 7×7, then applies one hidden layer."""
+
+    channels_last = True
 
     def __init__(self, input_shape: Sequence[int], width: int) -> None:
         super().__init__()

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from dabench.data.text import PADDING, load_pretrained
+from dabench.models.featurizer import Featurizer
 from dabench.models.mlp import mlp
 
 
-class TextEncoder(nn.Module):
+class TextEncoder(nn.Module, Featurizer):
     """The features are the first token's last hidden state."""
 
     def __init__(self, input_shape: Sequence[int], name: str) -> None:
@@ -25,5 +26,5 @@ class TextEncoder(nn.Module):
         ids, mask = tokens[:, :length].clamp_min(0), mask[:, :length]
         return self.network(input_ids=ids, attention_mask=mask).last_hidden_state[:, 0]
 
-    def head(self, width: int, outputs: int) -> nn.Module:
+    def make_head(self, width: int, outputs: int) -> nn.Module:
         return mlp([width, self.network.config.hidden_size, outputs], dropout=0.2)

@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from dabench.models.featurizer import channels_last
+
 
 def _normalised(convolution: nn.Module, channels: int) -> list[nn.Module]:
     # Like the paper's instance norm it reads one image at a time, and it is five times as fast.
@@ -33,6 +35,7 @@ class Generator(nn.Sequential):
             *_normalised(nn.ConvTranspose2d(2 * width, width, 4, 2, 1), width),
             nn.Conv2d(width, channels, 3, padding=1),
         )
+        channels_last(self)
 
     def forward(self, input: Tensor) -> Tensor:
         return (6 * (input - 0.5) + 3 * super().forward(input)).sigmoid()
@@ -44,4 +47,4 @@ def critic(channels: int, width: int) -> nn.Sequential:
     for inputs in (width, 2 * width):
         convolution = nn.Conv2d(inputs, 2 * inputs, 4, 2, 1)
         layers.extend([convolution, nn.GroupNorm(1, 2 * inputs), nn.LeakyReLU(0.2)])
-    return layers.append(nn.Conv2d(4 * width, 1, 3, padding=1))
+    return channels_last(layers.append(nn.Conv2d(4 * width, 1, 3, padding=1)))

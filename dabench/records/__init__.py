@@ -1,1 +1,1 @@
-"""The on-disk format of a run, and the reader for DomainBed logs."""
+"""A run on disk: its identity, record, provenance and older formats; and DomainBed's logs."""

@@ -5,15 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from dabench import gc
-from dabench.config.recipe import Job
 from dabench.config.registry import Registry
 from dabench.errors import UserError
 from dabench.files import is_litter, open_data
 from dabench.records import domainbed
 from dabench.records.folder import RECORD
+from dabench.records.job import Job
 from dabench.records.plan import PLAN, Plan
 from dabench.records.run import MAX_BYTES, Damaged, Reader, Run
 
@@ -62,7 +60,7 @@ def load(folders: Iterable[Path], registry: Registry) -> Archive:
         except (Damaged, OSError) as error:
             archive.notes.append(f"left out: {error}")
     foreign, archive.unfinished = domainbed.runs_of(logs, registry)
-    archive.runs = _distinct(archive.runs + foreign, archive.notes)
+    archive.runs += foreign
     return archive
 
 
@@ -73,31 +71,3 @@ def unpack(path: Path, reader: Reader) -> Iterator[Run]:
                 yield reader.parse(line, path)
     except UserError as error:
         raise Damaged(error) from error
-
-
-def _distinct(runs: list[Run], notes: list[str]) -> list[Run]:
-    """One run for each place in a table. The scores play no part in which one is kept."""
-    kept: dict[tuple[object, ...], Run] = {}
-    for run in sorted(runs, key=lambda run: -len(run.measures)):
-        job = run.job
-        if len(job.held_out) not in (1, 2):
-            notes.append(
-                f"left out {run.path.parent}: no rule reads a run that holds out "
-                f"{len(job.held_out)} domains"
-            )
-            continue
-        place = (job.recipe.key, job.sources, job.held_out, job.trial, job.draw)
-        first = kept.setdefault((*place, run.fingerprint, *run.code.values()), run)
-        if first is not run and not _agree(first, run):
-            notes.append(
-                f"left out {run.path.parent}: it claims the same trial and draw as "
-                f"{first.path.parent}, with other scores"
-            )
-    return list(kept.values())
-
-
-def _agree(first: Run, second: Run) -> bool:
-    return np.array_equal(first.steps, second.steps) and not any(
-        np.any(np.abs(first.curves[name] - second.curves[name]) > 0)
-        for name in first.curves.keys() & second.curves.keys()
-    )

@@ -3,17 +3,27 @@
 import re
 import shlex
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
 
-from dabench.config.recipe import Job, Recipe
+from dabench.config.entry import AlgorithmEntry, DatasetEntry, ModelEntry
+from dabench.config.keys import Value
 from dabench.config.registry import Registry
+from dabench.config.schema import (
+    AlgorithmConfig,
+    DataConfig,
+    ModelConfig,
+    OptimizationConfig,
+    RunConfig,
+)
 from dabench.files import digest
+from dabench.records.job import Job
 from dabench.records.run import MAX_BYTES, Run
 
 LOG = "results.jsonl"
@@ -25,6 +35,21 @@ _STORAGE = {"data_dir", "output_dir", "skip_model_save", "save_model_every_check
 _FIXED = {"data_augmentation", "class_balanced", "resnet18", "resnet50_augmix", "freeze_bn"}
 _FIXED |= {"dinov2", "vit", "vit_attn_tune"}
 _EVERYTHING = frozenset({"source_train", "source_val", "target_val", "test"})
+
+
+class LoggedConfig(RunConfig):
+    """The config of a DomainBed run. Its arguments, as they were logged, are all that is known."""
+
+    @property
+    def names(self) -> dict[str, str]:
+        """It has a `harness`, and no model entry."""
+        names = {part.entry.kind: part.entry.name for part in (self.data, self.algorithm)}
+        return names | {"harness": "DomainBed"}
+
+    @cached_property
+    def values(self) -> Mapping[str, Value]:
+        """Under DomainBed's names."""
+        return self.algorithm.arguments
 
 
 @dataclass
@@ -117,18 +142,20 @@ def runs_of(logs: list[Log], registry: Registry) -> tuple[list[Run], list[Job]]:
     for log in logs:
         groups[digest([log.args["dataset"], log.args["algorithm"], _settings(log)])].append(log)
     runs, unfinished = [], []
-    find = cache(registry.find)
+    entries = {
+        schema.kind: _entries(schema, logs, registry) for schema in (DatasetEntry, AlgorithmEntry)
+    }
     for group in groups.values():
         edited = _edited(group)
         ends = {log.rows[-1, 0] for log in group if log.finished}
-        recipes: dict[str, Recipe] = {}
+        configs: dict[str, RunConfig] = {}
         for log in group:
             values = _settings(log) | {key: log.hparams.get(key) for key in edited}
             if ends:  # With `steps` unset, the log alone says how long a run was.
                 values["last_step"] = int(log.rows[-1, 0] if log.finished else max(ends))
-            if (key := digest(values)) not in recipes:
-                recipes[key] = _recipe(log, values, find)
-            job = _job(log, recipes[key])
+            if (key := digest(values)) not in configs:
+                configs[key] = _config(log, values, entries)
+            job = _job(log, configs[key])
             if log.finished:
                 runs.append(_run(log, job))
             else:
@@ -161,33 +188,49 @@ def _indices(log: Log) -> list[int]:
     return sorted({int(key[3 : key.index("_")]) for key in log.keys})
 
 
-def _recipe(log: Log, values: dict[str, Any], find: Any) -> Recipe:
-    logged = {kind: str(log.args[kind]) for kind in ("dataset", "algorithm")}
-    entries = {kind: find(kind, name) for kind, name in logged.items()}
-    labels = {kind: entry.label if entry else logged[kind] for kind, entry in entries.items()}
-    known = (entries["dataset"] and entries["dataset"].get("domains")) or []
+def _entries(schema: Any, logs: list[Log], registry: Registry) -> dict[str, Any]:
+    """The entry for each logged name. Two names never share one, since they would be pooled."""
+    claims = defaultdict(list)
+    entries = {
+        name: schema(name + " (logged)" * registry.has(schema.kind, name), label=name)
+        for name in {str(log.args[schema.kind]) for log in logs}
+    }
+    for name in entries:
+        if len(found := registry.matches(schema.kind, name)) == 1:
+            claims[found[0]].append(name)
+    for known, names in claims.items():
+        entry = registry.entry(schema, known)
+        if len(names) == 1 or entry.label in names:
+            entries[entry.label if entry.label in names else names[0]] = entry
+    return entries
+
+
+def _config(log: Log, values: dict[str, Any], entries: dict[str, dict[str, Any]]) -> RunConfig:
+    dataset, algorithm = (entries[kind][str(log.args[kind])] for kind in ("dataset", "algorithm"))
+    known = dataset.domains or []
     if len(known) != values["domains"]:
         known = [f"env{index}" for index in range(values["domains"])]
     domains = known if isinstance(known, dict) else {name: name for name in known}
-    return Recipe(
-        names={kind: e.name if e else logged[kind] for kind, e in entries.items()}
-        | {"harness": "DomainBed"},
-        dataset=labels["dataset"],
-        algorithm=labels["algorithm"],
-        domains=domains,
-        values=values,
-        targets=list(domains),
+    steps = values["last_step"] + 1 if "last_step" in values else values.get("steps") or 0
+    return LoggedConfig(
+        data=DataConfig(
+            entry=dataset, label=dataset.label, domains=domains, targets=tuple(domains)
+        ),
+        model=ModelConfig(entry=ModelEntry("")),
+        algorithm=AlgorithmConfig(entry=algorithm, label=algorithm.label, arguments=values),
+        optimization=OptimizationConfig(steps=steps),
     )
 
 
-def _job(log: Log, recipe: Recipe) -> Job:
-    held_out = tuple(name for i, name in enumerate(recipe.domains) if i in log.args["test_envs"])
+def _job(log: Log, config: RunConfig) -> Job:
+    domains = enumerate(config.data.domains)
+    held_out = tuple(name for index, name in domains if index in log.args["test_envs"])
     trial, draw = log.args["trial_seed"], log.args["hparams_seed"]
-    return Job(recipe, recipe.others(*held_out), held_out, trial, draw)
+    return Job(config, config.data.others(*held_out), held_out, trial, draw)
 
 
 def _run(log: Log, job: Job) -> Run:
-    names = dict(zip(_indices(log), job.recipe.domains, strict=True))
+    names = dict(zip(_indices(log), job.config.data.domains, strict=True))
     curves = {}
     for column, key in enumerate(log.keys, 2):
         index, split, _ = key[3:].split("_")

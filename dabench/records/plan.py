@@ -1,98 +1,103 @@
 """What a sweep asked for. Its folder keeps this, so that reports know what is missing."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import orjson
 
-from dabench.config.recipe import Job, Recipe
+from dabench.config.keys import Overrides
+from dabench.config.schema import RunConfig
 from dabench.files import write_json
-from dabench.records.run import FORMAT, Damaged, check_format
+from dabench.records import migrations, stored_config
+from dabench.records.job import Domains, Job
+from dabench.records.run import Damaged
 
 PLAN = "sweep.json"
-Place = tuple[tuple[str, ...], tuple[str, ...]]
-"""The sources and the held-out domains of a run."""
-
-
-def helper_places(recipe: Recipe, sources: tuple[str, ...], target: str) -> dict[str, Place]:
-    """For leave-one-domain-out: the run that also holds out each source in turn."""
-    return {
-        left_out: (
-            tuple(name for name in sources if name != left_out),
-            tuple(name for name in recipe.domains if name in (target, left_out)),
-        )
-        for left_out in sources
-    }
+Column = tuple[Domains, str]
+"""The sources and the target of a cell."""
 
 
 @dataclass(frozen=True)
 class Row:
     """One algorithm on one dataset."""
 
-    recipe: Recipe
-    columns: list[tuple[tuple[str, ...], str]]
-    """The sources and the target of each cell."""
+    config: RunConfig
+    columns: list[Column]
     trials: list[int]
     draws: list[int]
-    helpers: bool = False
+    leaves_out: bool = False
+    """Whether it has the runs that leave-one-domain-out reads."""
 
-    def places(self) -> list[Place]:
-        places: list[Place] = []
-        if self.helpers:
-            for sources, target in self.columns:
-                places += helper_places(self.recipe, sources, target).values()
-        places += [(sources, (target,)) for sources, target in self.columns]
-        return list(dict.fromkeys(places))
+    def places(self) -> list[tuple[Domains, Domains]]:
+        """The sources and held-out domains of its runs, those of the leave-out runs first."""
+        jobs = [Job(self.config, sources, (target,), 0, 0) for sources, target in self.columns]
+        if self.leaves_out:
+            jobs = [other for job in jobs for other in job.leave_out_jobs().values()] + jobs
+        return list(dict.fromkeys((job.sources, job.held_out) for job in jobs))
 
     def jobs(self) -> Iterator[Job]:
         """Under `tune_once`, only the search; the repeats depend on its winners."""
-        trials = self.trials[:1] if self.recipe.values.get("tune_once") else self.trials
+        trials = self.trials[:1] if self.config.optimization.tune_once else self.trials
         for trial, place, draw in product(trials, self.places(), self.draws):
-            yield Job(self.recipe, *place, trial, draw)
+            yield Job(self.config, *place, trial, draw)
 
 
 @dataclass
 class Plan:
+    """The rows of a sweep, and what its launches have learnt."""
+
     rows: list[Row]
     measures: list[str]
     """What the rules need at every checkpoint, beyond what every run takes."""
-    report: dict[str, Any] = field(default_factory=dict)
+    report: Overrides = field(default_factory=dict)
+    """The keys of `report` that the sweep was given, and its rules."""
     plugins: list[str] = field(default_factory=list)
-    fingerprints: dict[str, str] = field(default_factory=dict)
-    """The data that the latest launch found, by recipe."""
-    repeats: list[list[Any]] = field(default_factory=list)
-    """The row, sources, held-out domains, trial and draw of each repeat of a tuned winner."""
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
+    """The data that the latest launch found, by config id."""
+    repeats: list[Job] = field(default_factory=list)
+    """Under `tune_once`, the later trials of each winner that is known."""
 
     def jobs(self) -> dict[str, Job]:
         """By id: two rows that resolve to the same values share their runs."""
-        repeats = (
-            Job(self.rows[row].recipe, tuple(sources), tuple(held_out), trial, draw)
-            for row, sources, held_out, trial, draw in self.repeats
-        )
         planned = (job for row in self.rows for job in row.jobs())
-        return {job.id: job for jobs in (planned, repeats) for job in jobs}
+        return {job.id: job for jobs in (planned, self.repeats) for job in jobs}
 
     def measures_of(self, job: Job) -> frozenset[str]:
+        """What a job must take at every checkpoint."""
         if len(job.held_out) > 1:
             return frozenset({"test"})
         return frozenset({"source_val", *self.measures})
 
     def save(self, folder: Path) -> None:
+        """Write it to a sweep's output folder."""
+        rows = [
+            {"recipe": stored_config.to_document(row.config)}
+            | {name: value for name, value in vars(row).items() if name != "config"}
+            for row in self.rows
+        ]
+        numbers = {row.config: number for number, row in enumerate(self.rows)}
+        repeats = [[numbers[job.config], *job.place] for job in self.repeats]
         folder.mkdir(parents=True, exist_ok=True)
-        write_json(folder / PLAN, {"format": FORMAT, **asdict(self)})
+        own = {"format": migrations.FORMAT, **vars(self), "rows": rows, "repeats": repeats}
+        write_json(folder / PLAN, own)
 
     @classmethod
     def load(cls, path: Path) -> "Plan":
+        """The plan in a `sweep.json` of any released format. Raises `Damaged`."""
         try:
-            fields = orjson.loads(path.read_bytes())
-            check_format(fields, path)
+            fields = migrations.plan(orjson.loads(path.read_bytes()), path)
             del fields["format"]
             for row in fields["rows"]:
-                row["recipe"] = Recipe(**row["recipe"])
+                row["config"] = stored_config.from_document(row.pop("recipe"))
                 row["columns"] = [(tuple(sources), target) for sources, target in row["columns"]]
-            return cls(**fields | {"rows": [Row(**row) for row in fields["rows"]]})
-        except (ValueError, KeyError, TypeError) as error:
+            rows = [Row(**row) for row in fields["rows"]]
+            repeats = [
+                Job(rows[number].config, tuple(sources), tuple(held_out), trial, draw)
+                for number, sources, held_out, trial, draw in fields["repeats"]
+            ]
+            fields |= {"rows": rows, "repeats": repeats}
+            return cls(**fields)
+        except (ValueError, KeyError, TypeError, IndexError) as error:
             raise Damaged(f"{path} is damaged: {error}") from error

@@ -1,17 +1,22 @@
 """A finished run, as selection and reports see it, and its stored form."""
 
 import os
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
 
-from dabench.config.recipe import Job, Recipe
-from dabench.errors import UserError
+from dabench.config.keys import Value
+from dabench.records import migrations, stored_config
+from dabench.records.job import Job
+from dabench.records.provenance import Code
+from dabench.records.stored_config import Document
 
-FORMAT = 1
 MAX_BYTES = 64 * 2**20
 
 
@@ -21,6 +26,8 @@ class Damaged(Exception):
 
 @dataclass(frozen=True)
 class Metric:
+    """What a task's scores are. Tables print them times `scale`."""
+
     name: str = "accuracy"
     higher_is_better: bool = True
     scale: float = 100.0
@@ -31,54 +38,63 @@ class Metric:
         return 3 if self.scale == 1 else 1
 
 
+@dataclass(frozen=True)
+class DataVersion:
+    """The data that a run read: a hash of its contents, and the files that it was taken of."""
+
+    fingerprint: str | None = None
+    files: tuple[str, ...] = ()
+    images_only: bool = False
+    """Whether the hash leaves out the other files in those folders."""
+    caveat: str | None = None
+    """How the data differs from the published data."""
+
+
 @dataclass(slots=True, eq=False)
 class Run:
+    """A job's measurements at each of its checkpoints, and where they came from."""
+
     job: Job
     path: Path
-    drawn: dict[str, Any]
+    drawn: Mapping[str, Value]
     steps: np.ndarray
     curves: dict[str, np.ndarray]
-    """`measure/domain` or `signal` at each step, NaN where it was not taken."""
+    """`measure/domain`, or a measure function's name, at each step; NaN where it was not taken."""
     measures: frozenset[str]
     """What was taken at every step."""
     metric: Metric = Metric()
     diverged: bool = False
-    fingerprint: str | None = None
-    files: tuple[str, ...] = ()
-    caveat: str = ""
-    """How the data differs from the published data."""
-    code: dict[str, str] = field(default_factory=dict)
-    paths: dict[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    data: DataVersion = DataVersion()
+    code: Code = field(default_factory=dict)
+    data_dir: str | None = None
+    plugins: tuple[str, ...] = ()
     threads: int | None = None
     device: str | None = None
     seconds: float = 0.0
-    findings: dict[str, Any] = field(default_factory=dict)
+    findings: Mapping[str, Value] = field(default_factory=dict)
     command: str | None = None
     """How to repeat a run that another harness made."""
 
     @property
-    def warning(self) -> str | None:
+    def warning(self) -> Value:
+        """What its algorithm wants tables to say."""
         return self.findings.get("warning")
 
 
-def header(job: Job) -> dict[str, Any]:
+def header(job: Job, seed: int) -> Document:
     """The part of a record that says which run it is."""
     return {
-        "format": FORMAT,
+        "format": migrations.FORMAT,
         "id": job.id,
-        "recipe": asdict(job.recipe),
+        "recipe": stored_config.to_document(job.config),
         "sources": job.sources,
         "held_out": job.held_out,
         "trial": job.trial,
         "draw": job.draw,
-        "seed": job.seed,
-        "drawn": job.recipe.drawn(job.trial, job.draw),
+        "seed": seed,
+        "drawn": job.drawn,
     }
-
-
-def check_format(document: dict[str, Any], path: Path) -> None:
-    if document["format"] > FORMAT:
-        raise UserError(f"{path} has format {document['format']}; upgrade dabench to read it")
 
 
 class Reader:
@@ -88,28 +104,29 @@ class Reader:
         self._shared: dict[tuple[Any, bytes], Any] = {}
 
     def read(self, path: Path) -> Run:
+        """The run in a `record.json`. Raises `Damaged`, or `FileNotFoundError`."""
         with path.open("rb", buffering=0) as stream:
             size = os.fstat(stream.fileno()).st_size
             return self.parse(stream.read(min(size, MAX_BYTES)), path)
 
     def parse(self, text: bytes, path: Path) -> Run:
+        """The run in a record of any released format, which came from `path`."""
         try:
-            record = orjson.loads(text)
-            check_format(record, path)
-            return self.run(record, path)
+            return self._run(migrations.record(orjson.loads(text), path), path)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise Damaged(f"{path} is damaged: {cause}") from error
 
-    def run(self, record: dict[str, Any], path: Path) -> Run:
-        recipe = self._once(_recipe, record["recipe"])
-        place = (self._once(tuple, record[key]) for key in ("sources", "held_out"))
-        job = Job(recipe, next(place), next(place), int(record["trial"]), int(record["draw"]))
+    def _run(self, record: Document, path: Path) -> Run:
+        config = self._once(stored_config.from_document, record["recipe"])
+        sources, held_out = (self._once(tuple, record[key]) for key in ("sources", "held_out"))
+        job = Job(config, sources, held_out, int(record["trial"]), int(record["draw"]))
         steps = self._once(np.array, record["steps"])
         table = np.array(list(record["curves"].values()), float)
         table = table.reshape(len(record["curves"]), len(steps))
         if record["id"] != job.id:
             raise ValueError("its values do not match its id")
+        data_dir, plugins = self._once(_paths, record["paths"])
         return Run(
             job=job,
             path=path,
@@ -119,27 +136,45 @@ class Reader:
             measures=self._once(frozenset, record["measures"]),
             metric=self._once(_metric, record["metric"]),
             diverged=record["outcome"] == "diverged",
-            fingerprint=record["data"]["fingerprint"],
-            files=self._once(tuple, record["data"]["files"]),
-            caveat=self._once(str, record["data"]["caveat"] or ""),
+            seed=record["seed"],
+            data=self._once(_data, record["data"]),
             code=self._once(dict, record["code"]),
-            paths=self._once(dict, record["paths"]),
+            data_dir=data_dir,
+            plugins=plugins,
             threads=record["environment"]["threads"],
             device=record["environment"]["device"],
             seconds=sum(record["seconds"].values()),
             findings=record["findings"],
         )
 
-    def _once(self, build: Any, value: Any) -> Any:
+    def _once(self, build: Callable[[Any], Any], value: Any) -> Any:
         key = (build, orjson.dumps(value))
         if key not in self._shared:
             self._shared[key] = build(value)
         return self._shared[key]
 
 
-def _recipe(fields: dict[str, Any]) -> Recipe:
-    return Recipe(**fields)
+def stored_runs(output_dir: Path) -> Callable[[Job], Run | None]:
+    """A function that reads a job's finished run from an output folder, once."""
+    reader = Reader()
+
+    @cache
+    def find(job: Job) -> Run | None:
+        with suppress(OSError, Damaged):
+            return reader.read(job.folder(output_dir).record)
+        return None
+
+    return find
 
 
-def _metric(fields: dict[str, Any]) -> Metric:
+def _metric(fields: Document) -> Metric:
     return Metric(**fields)
+
+
+def _data(fields: Document) -> DataVersion:
+    fields["files"] = tuple(fields["files"])
+    return DataVersion(**fields)
+
+
+def _paths(fields: Document) -> tuple[str | None, tuple[str, ...]]:
+    return fields.get("data_dir"), tuple(fields.get("plugins", ()))

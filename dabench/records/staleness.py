@@ -1,53 +1,175 @@
-"""Whether the code or the data behind a run has changed since it was made."""
+"""Whether the code or the data behind a run has changed since it was made. Runs no user's code."""
 
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from dabench.config.recipe import Recipe
+from dabench.config.entry import Entry
 from dabench.config.registry import Registry
-from dabench.config.sources import source_hashes
+from dabench.config.schema import RunConfig
 from dabench.errors import UserError
 from dabench.files import fingerprint
-from dabench.records.run import Run
+from dabench.plugins.importer import importer_for
+from dabench.plugins.syntax import syntax_hash
+from dabench.records import migrations, provenance
+from dabench.records.provenance import DATA, FILE, PARENT, Code
+from dabench.records.run import DataVersion, Run
+from dabench.records.stored_config import with_entries
+
+Holds = bool | None
+"""None where it cannot be checked on this machine."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The entries, by name, that have `changed` since a run, and those left `unchecked`."""
+
+    changed: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    code: tuple[str, ...] = ()
+    """The run's code, wherever that is not known to be today's. Runs pool only if it is equal."""
 
 
 class Staleness:
-    """What cannot be checked here, such as another machine's data, counts as unchanged."""
+    """Judges runs.
 
-    def __init__(self, registry: Registry, fingerprints: dict[str, str]) -> None:
-        self.registry = registry
-        self.fingerprints = fingerprints
-        self._code = cache(self._current_code)
-        self._data = cache(self._current_data)
+    Args:
+        registry: today's entries. A run whose entries it lacks is held to its own plug-in folders.
+        fingerprints: by config id, the data that the latest launch found.
+    """
 
-    def changed(self, run: Run) -> list[str]:
-        """The names of the entries that are no longer as the run knew them."""
-        recipe = run.job.recipe
-        current = self._code(recipe) if run.code else {}
-        kinds = {kind for kind, then in run.code.items() if current.get(kind, then) != then}
-        if {self.fingerprints.get(recipe.key), self._data(run.files)} - {None, run.fingerprint}:
-            kinds.add("dataset")
-        return sorted(recipe.names[kind] for kind in kinds)
+    def __init__(self, registry: Registry, fingerprints: Mapping[str, str]) -> None:
+        self.registry, self.fingerprints = registry, fingerprints
+        self._verdicts: dict[tuple[object, ...], tuple[Verdict, Code]] = {}
+        self._registry_of = cache(registry.with_plugins)
+        self._fingerprint = cache(_fingerprint)
 
-    def _current_code(self, recipe: Recipe) -> dict[str, str]:
+    def verdict(self, run: Run) -> Verdict:
+        """Runs of one row share their config, code and data, so each row is checked once."""
+        key = (run.job.config, id(run.code), run.data, run.plugins)
+        if key not in self._verdicts:
+            self._verdicts[key] = self._judge(run), run.code
+        return self._verdicts[key][0]
+
+    def _judge(self, run: Run) -> Verdict:
+        config, names = run.job.config, run.job.config.names
+        if not run.code:  # Another harness made it.
+            return Verdict()
+        holds = self.code_holds(config, run.code, run.plugins)
+        doubted = [kind for kind, verdict in holds.items() if not verdict]
+        code = tuple(f"{kind} {sorted(run.code[kind].items())}" for kind in sorted(doubted))
+        holds["dataset"] = _all([holds.get("dataset", True), self._data_holds(config, run.data)])
+        names |= {"core": "dabench", "measures": "a rule's measure"}
+        changed, unchecked = (
+            tuple(sorted(names[kind] for kind in holds if holds[kind] is wanted))
+            for wanted in (False, None)
+        )
+        return Verdict(changed, unchecked, code)
+
+    def code_holds(
+        self, config: RunConfig, code: Code, plugins: Iterable[str] = ()
+    ) -> dict[str, Holds]:
+        """For the core, each kind of entry and the measures: whether `code` is today's."""
+        registry = self.registry
+        if (
+            not all(registry.has(kind, name) for kind, name in config.names.items())
+            or not registry.plugins
+        ):
+            folders = dict.fromkeys([*registry.plugins, *map(Path, plugins)])
+            registry = self._registry_of(tuple(filter(Path.is_dir, folders)))
+        entries = _entries(config, registry)
+        return {
+            kind: self._kind_holds(kind, ingredients, entries.get(kind), registry)
+            for kind, ingredients in code.items()
+        }
+
+    def _kind_holds(
+        self, kind: str, then: Mapping[str, str], entry: Entry | None, registry: Registry
+    ) -> Holds:
+        if kind == "core":
+            return then["version"] == str(provenance.CORE_VERSION)
+        checks = [
+            self._ingredient_holds(kind, name, value, registry)
+            for name, value in then.items()
+            if name.startswith((FILE, PARENT, DATA))
+        ]
+        if kind == "measures":
+            return _all(checks)
+        if entry is None:
+            return _all([*checks, None])
+        now = provenance.declared(entry)
+        if migrations.TEXT_HASH not in then:
+            return _all([*checks, all(then.get(name) == value for name, value in now.items())])
+        entries = provenance.with_base(entry)
+        if any((one.version or 1) != 1 for one in entries):
+            return False
+        targets = [one._target_ for one in entries]
+        if all(map(provenance.is_shipped, targets)):
+            return True
         try:
-            return source_hashes(self.registry, recipe)
+            return (
+                migrations.text_hash(targets, importer_for(registry.plugins))
+                == then[migrations.TEXT_HASH]
+            )
         except UserError:
-            return {}
-
-    def _current_data(self, files: tuple[str, ...]) -> str | None:
-        paths = [Path(file) for file in files]
-        try:
-            is_here = paths and all(path.is_file() or path.is_dir() for path in paths)
-            return fingerprint(paths) if is_here else None
-        except (OSError, UserError):
             return None
 
+    def _ingredient_holds(self, kind: str, name: str, then: str, registry: Registry) -> Holds:
+        what, _, own = name.partition(":")
+        if name.startswith(PARENT):
+            parent = registry.has(kind, own) and registry.entry(provenance.SCHEMAS[kind], own)
+            return bool(parent) and str(parent and parent.version) == then
+        if f"{what}:" == DATA:
+            now = self._fingerprint((own,), False)
+            return now and now == then  # type: ignore[return-value]
+        is_in_a_plugin = not Path(own).is_absolute()
+        places = [folder / own for folder in registry.plugins] if is_in_a_plugin else [Path(own)]
+        if found := [path for path in places if path.is_file()]:
+            return any(syntax_hash(path.read_bytes()) == then for path in found)
+        return False if any(path.parent.is_dir() for path in places) else None
 
-def advice(names: set[str], runs: int) -> str:
+    def _data_holds(self, config: RunConfig, data: DataVersion) -> Holds:
+        found = {self.fingerprints.get(config.id), self._fingerprint(data.files, data.images_only)}
+        if found == {None}:
+            return None if data.files else True
+        return found <= {None, data.fingerprint}
+
+
+def advice(names: Iterable[str], runs: int, entries: Iterable[str]) -> str:
+    """What to do about stale runs. `entries` are the names that `rerun` takes."""
     listed = sorted(names)
+    named = f"'rerun=[{','.join(listed)}]', or with " if set(listed) <= set(entries) else ""
     return (
         f"stale: the code or data of {', '.join(listed)} has changed since {runs:,} of the runs "
-        f"were made. Repeat the command that made them with 'rerun=[{','.join(listed)}]', "
-        "or with rerun=stale."
+        f"were made. Repeat the command that made them with {named}rerun=stale."
     )
+
+
+def _entries(config: RunConfig, registry: Registry) -> dict[str, Entry]:
+    """Today's entries by kind. If one is lost, those others that no condition could change."""
+    with suppress(UserError):
+        if all(registry.has(kind, name) for kind, name in config.names.items()):
+            return {part.entry.kind: part.entry for part in with_entries(config, registry).parts}
+    entries: dict[str, Entry] = {}
+    for kind, name in config.names.items():
+        with suppress(UserError):
+            entry = registry.has(kind, name) and registry.entry(provenance.SCHEMAS[kind], name)
+            if entry and entry.is_shipped and "base" not in entry.arguments:
+                is_conditional = any("version" in block for block in entry.when.values())
+                entries |= {} if is_conditional else {kind: entry}
+    return entries
+
+
+def _all(checks: list[Holds]) -> Holds:
+    return False if False in checks else None if None in checks else True
+
+
+def _fingerprint(files: tuple[str, ...], images_only: bool) -> str | None:
+    paths = list(map(Path, files))
+    try:
+        is_here = paths and all(path.is_file() or path.is_dir() for path in paths)
+        return fingerprint(paths, images_only) if is_here else None
+    except (OSError, UserError):
+        return None

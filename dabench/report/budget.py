@@ -7,7 +7,7 @@ import numpy as np
 from dabench.errors import count
 from dabench.report import leaderboard
 from dabench.report.groups import Group
-from dabench.report.results import DatasetResults, Results
+from dabench.report.results import DatasetResults, RuleResults
 from dabench.report.table import ABSENT, Table, figure
 from dabench.selection.choose import Choice
 
@@ -28,17 +28,17 @@ def expected_scores(contenders: list[Choice]) -> list[float]:
 def curve(dataset: DatasetResults, group: Group) -> list[float]:
     """Averaged over targets and trials, for as many draws as all of them have."""
     cells = [dataset.cells.get((group.label, heading)) for heading in dataset.columns]
-    if not all(cells) or group.recipe.values.get("tune_once"):
+    if not all(cells) or group.config.optimization.tune_once:
         return []
     curves = [expected_scores(own) for cell in cells if cell for own in cell.contenders.values()]
     return [float(np.mean(scores)) for scores in zip(*curves, strict=False)]
 
 
-def tables(results: Results) -> list[Table]:
+def tables(results: RuleResults) -> list[Table]:
     return [_table(results, dataset) for dataset in results.datasets]
 
 
-def _table(results: Results, dataset: DatasetResults) -> Table:
+def _table(results: RuleResults, dataset: DatasetResults) -> Table:
     curves = {group: curve(dataset, group) for group in dataset.groups}
     most, places = max(map(len, curves.values())), leaderboard.decimals(dataset)
     sizes = sorted({size for size in (1, 2, 3, 5, 10, 20, 50, 100, most) if 0 < size <= most})

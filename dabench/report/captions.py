@@ -1,11 +1,10 @@
 """What a table says about its own numbers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from dabench.config.recipe import arguments
 from dabench.errors import count
 from dabench.report.groups import Group
-from dabench.report.results import MARKS, Cell, DatasetResults, Results
+from dabench.report.results import MARKS, Cell, DatasetResults, RuleResults
 
 SPREADS = {
     "std": "± is the sample standard deviation over trials.",
@@ -19,7 +18,7 @@ SETTINGS = {
 
 
 def footer(
-    results: Results, datasets: list[DatasetResults], cells: Iterable[Cell], spread: str
+    results: RuleResults, datasets: list[DatasetResults], cells: Iterable[Cell], spread: str
 ) -> list[str]:
     cells = list(cells)
     lines = [f"Model selection: {results.rule.title(results.setting)}"]
@@ -31,19 +30,15 @@ def footer(
         lines.append(f"{SPREADS[spread]} Each trial has its own splits, seeds and draws.")
     marks = {mark for cell in cells for mark in cell.marks}
     lines += [f"{sign} {meaning}" for mark, (sign, meaning) in MARKS.items() if mark in marks]
-    return [*lines, *dict.fromkeys(line for dataset in datasets for line in _cautions(dataset))]
+    return [
+        *lines,
+        *dict.fromkeys(
+            line for dataset in datasets for group in dataset.groups for line in group.cautions
+        ),
+    ]
 
 
-def _cautions(dataset: DatasetResults) -> Iterator[str]:
-    for group in dataset.groups:
-        for run in group.runs.values():
-            if run.caveat:
-                yield f"{dataset.label} is not the published data: {run.caveat}."
-            if run.warning:
-                yield f"{group.label} on {dataset.label}: {run.warning}"
-
-
-def _how_run(dataset: DatasetResults, results: Results) -> str:
+def _how_run(dataset: DatasetResults, results: RuleResults) -> str:
     """The usual recipe, and then the rows that depart from it."""
     rows: dict[str, list[str]] = {}
     for group in dataset.groups:
@@ -55,28 +50,32 @@ def _how_run(dataset: DatasetResults, results: Results) -> str:
 
 
 def describe(group: Group, default_draw_only: bool) -> str:
-    recipe, values = group.recipe, group.recipe.values
-    model = recipe.names.get("model", "DomainBed's logs")
+    """How a row's runs were made: the model, the setting's details, the steps and the search."""
+    config, data, optimization = group.config, group.config.data, group.config.optimization
+    own = config.model.arguments
+    model = config.model.entry.name or "DomainBed's logs"
     if model == "timm":
-        model = values["model.name"]
+        model = str(own["name"])
     draws = {0} if default_draw_only else group.draws
     search = "default hyperparameters" if draws == {0} else count(len(draws), "draw")
-    steps = values["last_step"] + 1 if "last_step" in values else values.get("steps")
-    changes = ["frozen backbone"] if values.get("model.frozen") else []
+    changes = ["frozen backbone"] * config.model.frozen
+    changes += ["not pretrained"] * (own.get("pretrained") is False and not own.get("weights"))
     changes += [
         f"{name} {value}"
-        for name, value in arguments(values, "model").items()
-        if f"model.{name}" in recipe.overrides and name not in ("frozen", "name", "weights")
+        for name, value in own.items()
+        if f"model.{name}" in config.overrides
+        and name not in ("frozen", "name", "weights", "pretrained")
     ]
     parts = [
         f"{model} ({', '.join(changes)})" if changes else model,
-        values.get("model.weights") and f"weights {values['model.weights']}",
-        values.get("precision") == "bf16" and "bf16",
-        values.get("transductive") and "transductive",
-        values.get("shots") and f"{values['shots']} target labels a class",
-        values.get("label_shift") and f"label shift {values['label_shift']:g}",
-        steps and count(steps, "step"),
+        own.get("weights") and f"weights {config.values['model.weights']}",
+        config.model.precision == "bf16" and "bf16",
+        data.transductive and "transductive",
+        data.shots and f"{data.shots} target labels a class",
+        data.label_shift and f"label shift {data.label_shift:g}",
+        optimization.steps and count(optimization.steps, "step"),
+        optimization.seed is not None and f"seed {optimization.seed} in every run",
         count(len(group.trials), "trial"),
-        f"{search} in the first trial only" if values.get("tune_once") else search,
+        f"{search} in the first trial only" if optimization.tune_once else search,
     ]
     return ", ".join(str(part) for part in parts if part)

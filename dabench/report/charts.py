@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dabench.report import budget
-from dabench.report.results import AVERAGE, Cell, DatasetResults, Results
+from dabench.report.results import AVERAGE, Cell, DatasetResults, RuleResults
 
 matplotlib.rcParams["text.parse_math"] = False  # A `$` in a user's name is a `$`.
 
@@ -28,7 +28,7 @@ def colours(count: int) -> list[Any]:
     return list(matplotlib.colormaps["turbo"](np.linspace(0, 1, count)))
 
 
-def charts(results: Results) -> Iterator[Figure]:
+def charts(results: RuleResults) -> Iterator[Figure]:
     for dataset in results.datasets:
         title = f"{dataset.label}, {results.rule.title(results.setting)}"
         yield scores(dataset, title)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from dabench.config.registry import fold
-from dabench.errors import unknown
+from dabench.names import match
 from dabench.report import leaderboard
-from dabench.report.results import AVERAGE, DatasetResults, Results
+from dabench.report.results import AVERAGE, DatasetResults, RuleResults
 from dabench.report.table import ABSENT, Table, figure
 
 CONFIDENCE = 0.95
@@ -22,7 +21,7 @@ def interval(differences: list[float]) -> tuple[float, float] | None:
     return float(np.mean(differences) - half), float(np.mean(differences) + half)
 
 
-def against(results: Results, name: str) -> Table:
+def against(results: RuleResults, name: str) -> Table:
     """Rows share each trial's splits and draws, so their scores are paired by trial and target."""
     baseline = _row_named(results, name)
     ranks = mean_ranks(results)
@@ -48,12 +47,12 @@ def against(results: Results, name: str) -> Table:
     return Table(f"Compared with {baseline}", header, rows, footer, text_columns=2)
 
 
-def _row_named(results: Results, name: str) -> str:
+def _row_named(results: RuleResults, name: str) -> str:
     groups = [group for dataset in results.datasets for group in dataset.groups]
-    for spelling in (lambda g: g.label, lambda g: g.recipe.names["algorithm"]):
-        if len(found := {g.label for g in groups if fold(spelling(g)) == fold(name)}) == 1:
-            return found.pop()
-    raise unknown("baseline row", name, results.rows)
+    labels = {group.label: group.label for group in groups}
+    return match(
+        "baseline row", name, labels, {g.label: g.config.algorithm.entry.name for g in groups}
+    )
 
 
 def _sign(dataset: DatasetResults) -> int:
@@ -87,7 +86,7 @@ def _paired(datasets: list[DatasetResults], label: str, baseline: str) -> list[s
     ]
 
 
-def mean_ranks(results: Results) -> dict[tuple[str, str], float]:
+def mean_ranks(results: RuleResults) -> dict[tuple[str, str], float]:
     """By dataset and row, over the targets on which every row has a score."""
     from scipy.stats import rankdata
 
@@ -108,7 +107,7 @@ def _rank(ranks: dict[tuple[str, str], float], datasets: list[DatasetResults], l
     return ABSENT if np.isnan(own).any() else figure(float(np.mean(own)))
 
 
-def losses_to_oracle(sections: list[Results]) -> list[Table]:
+def losses_to_oracle(sections: list[RuleResults]) -> list[Table]:
     return [
         _losses(best, others, dataset)
         for best in sections
@@ -118,7 +117,7 @@ def losses_to_oracle(sections: list[Results]) -> list[Table]:
     ]
 
 
-def _losses(best: Results, others: list[Results], dataset: DatasetResults) -> Table:
+def _losses(best: RuleResults, others: list[RuleResults], dataset: DatasetResults) -> Table:
     twins = [next((d for d in r.datasets if d.label == dataset.label), None) for r in others]
     places = leaderboard.decimals(dataset)
     rows = [

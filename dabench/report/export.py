@@ -9,29 +9,35 @@ import orjson
 
 from dabench.report import winners
 from dabench.report.groups import Group
-from dabench.report.results import Cell, DatasetResults, Results
+from dabench.report.results import Cell, DatasetResults, RuleResults
 
 FIELDS = ["selection", "dataset", "algorithm", "target", "mean", "spread", "trials", "draws"]
-FIELDS += ["setting", "model", "metric", "oracle", "marks"]
+FIELDS += ["setting", "model", "metric", "oracle", "marks", "cautions"]
 
 
-def rows(sections: list[Results], spread: str) -> list[dict[str, Any]]:
+def rows(sections: list[RuleResults], spread: str) -> list[dict[str, Any]]:
     return [_row(results, *place, spread) for results in sections for place in results.each_cell()]
 
 
 def _row(
-    results: Results, dataset: DatasetResults, group: Group, target: str, cell: Cell, spread: str
+    results: RuleResults,
+    dataset: DatasetResults,
+    group: Group,
+    target: str,
+    cell: Cell,
+    spread: str,
 ) -> dict[str, Any]:
-    recipe = group.recipe
+    model = group.config.model
     values = [
         *(results.rule.name, dataset.label, group.label, target),
         *(cell.mean, cell.spread(spread), len(cell.scores)),
         1 if results.rule.default_draw_only else len(group.draws),
         results.setting,
-        recipe.names.get("model", "") + (" (frozen)" if recipe.values.get("model.frozen") else ""),
+        model.entry.name + " (frozen)" * model.frozen,
         group.metric and group.metric.name,
         results.rule.is_oracle,
         " ".join(sorted(cell.marks)),
+        " ".join(group.cautions),
     ]
     return dict(zip(FIELDS, values, strict=True))
 
@@ -51,7 +57,7 @@ def inert(value: Any) -> Any:
     return f"'{value}" if value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
-def as_json(sections: list[Results], spread: str, extra: dict[str, Any]) -> str:
+def as_json(sections: list[RuleResults], spread: str, extra: dict[str, Any]) -> str:
     cells = [
         _row(results, dataset, group, target, cell, spread)
         | {

@@ -2,132 +2,178 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
-from dabench.config.recipe import Job, Recipe
-from dabench.config.registry import Registry
-from dabench.files import digest
-from dabench.records.archive import Archive
-from dabench.records.run import Metric, Run
-from dabench.records.staleness import Staleness
+import numpy as np
 
-Column = tuple[tuple[str, ...], str]
-"""The sources and the target of a cell."""
+from dabench.config.entry import AlgorithmEntry, DatasetEntry
+from dabench.config.registry import Registry
+from dabench.config.schema import RunConfig
+from dabench.records.archive import Archive
+from dabench.records.job import Job
+from dabench.records.plan import Column, Row
+from dabench.records.run import Metric, Run
+from dabench.records.staleness import Staleness, Verdict
+from dabench.report import labels
 
 
 @dataclass(eq=False)
 class Group:
     """One row on one dataset: its runs, and the trials, draws and columns that it should have."""
 
-    recipe: Recipe
+    config: RunConfig
+    registry: Registry
     label: str
+    dataset: str
+    """The labels of its row and of its dataset's column."""
     runs: dict[tuple[Any, ...], Run] = field(default_factory=dict)
+    """By their job's `place`."""
+    verdicts: dict[Run, Verdict] = field(default_factory=dict)
     columns: set[Column] = field(default_factory=set)
     trials: set[int] = field(default_factory=set)
     draws: set[int] = field(default_factory=set)
     rules: set[str] = field(default_factory=set)
     """Those that a sweep planned for, even if their runs are yet to finish."""
-    stale: dict[Run, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, config: RunConfig, registry: Registry) -> "Group":
+        """With no runs yet, and with the config's own labels."""
+        return cls(config, registry, config.algorithm.label, config.data.label)
 
     def find(self, job: Job) -> Run | None:
-        return self.runs.get(_place(job))
+        """Its run of a job."""
+        return self.runs.get(job.place)
 
     def expect(self, job: Job) -> None:
+        """Note that the row should have a job's column, trial and draw."""
         if len(job.held_out) == 1:
             self.columns.add((job.sources, job.held_out[0]))
             self.trials.add(job.trial)
             self.draws.add(job.draw)
 
+    def is_stale(self, run: Run, with_leave_out: bool) -> bool:
+        """Whether a run is stale; or, if a rule reads them, any of its leave-out runs."""
+        others = (
+            map(self.find, run.job.leave_out_jobs().values())
+            if with_leave_out and self._has_stale
+            else ()
+        )
+        return any(self.verdicts[one].changed for one in (run, *others) if one)
+
+    @cached_property
+    def _has_stale(self) -> bool:
+        return any(verdict.changed for verdict in self.verdicts.values())
+
     @property
     def metric(self) -> Metric | None:
+        """None until a run has finished."""
         return next((run.metric for run in self.runs.values()), None)
 
     @property
-    def traits(self) -> dict[str, Any]:
-        """Everything in which two groups of one label can differ."""
-        recipe, run = self.recipe, next(iter(self.runs.values()), None)
-        traits = recipe.names | recipe.values | dict.fromkeys(recipe.search, "searched")
-        return traits | {
-            "data": run and run.fingerprint and run.fingerprint[:6],
-            "code": run and run.code and digest(run.code, 6),
-        }
+    def order(self) -> tuple[float, float]:
+        """The places of its dataset and of its algorithm in a table."""
+        dataset, algorithm = (
+            self.registry.order(k, self.config.names[k]) for k in ("dataset", "algorithm")
+        )
+        return dataset, algorithm
+
+    @property
+    def dataset_entry(self) -> DatasetEntry | None:
+        """Today's, if it is known here."""
+        name = self.config.data.entry.name
+        return (
+            self.registry.entry(DatasetEntry, name) if self.registry.has("dataset", name) else None
+        )
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        """What every format must say of this row."""
+        runs, about = self.runs.values(), f"{self.label} on {self.dataset}"
+        lines = [
+            f"{self.dataset} is not the published data: {c}." for r in runs if (c := r.data.caveat)
+        ]
+        lines += [f"{about}: {run.warning}" for run in runs if run.warning]
+        sources = min((len(sources) for sources, _ in self.columns), default=0)
+        if caution := one_source_caution(self.config, sources, self.registry):
+            lines.append(f"{about}: {caution}")
+        return list(dict.fromkeys(lines))
 
 
-def _place(job: Job) -> tuple[Any, ...]:
-    return job.sources, job.held_out, job.trial, job.draw
+def one_source_caution(config: RunConfig, sources: int, registry: Registry) -> str | None:
+    """What to say of a method that compares source domains, where a batch has only one."""
+    name = str(config.values.get("algorithm.base") or config.algorithm.entry.name)
+    if (config.optimization.groups or sources) > 1 or config.data.setting != "generalization":
+        return None
+    if (
+        not registry.has("algorithm", name)
+        or not registry.entry(AlgorithmEntry, name).compares_domains
+    ):
+        return None
+    return (
+        "with one source it has no domains to compare, so it is in effect ERM. "
+        "A method aligns the source with the target under setting=adaptation."
+    )
 
 
-def group_runs(archive: Archive, registry: Registry) -> list[Group]:
+def group_runs(archive: Archive, registry: Registry, notes: list[str]) -> list[Group]:
+    """The rows of some runs and plans, labelled and in table order. `notes` gets what is left out."""
     marks = {key: mark for plan in archive.plans for key, mark in plan.fingerprints.items()}
     staleness = Staleness(registry, marks)
-    by_key: dict[str, dict[Any, Group]] = defaultdict(dict)
-    for run in archive.runs:
-        recipe = run.job.recipe
-        versions, version = by_key[recipe.key], (run.fingerprint, *run.code.values())
-        if version not in versions:
-            versions[version] = Group(recipe, recipe.algorithm)
+    versions: dict[tuple[object, ...], Group] = {}
+    by_id: dict[str, dict[Group, None]] = defaultdict(dict)
+    # Of two runs that claim one place, the fuller counts. Their scores play no part.
+    for run in sorted(archive.runs, key=lambda run: -len(run.measures)):
+        config, verdict = run.job.config, staleness.verdict(run)
+        if len(run.job.held_out) not in (1, 2):
+            held_out = len(run.job.held_out)
+            notes.append(
+                f"left out {run.path.parent}: no rule reads a run that holds out {held_out} domains"
+            )
+            continue
+        if (version := (config.key, run.data.fingerprint, verdict.code)) not in versions:
+            versions[version] = Group.of(config, registry)
         group = versions[version]
-        group.runs[_place(run.job)] = run
-        group.expect(run.job)
-        if changed := staleness.changed(run):
-            group.stale[run] = changed
+        by_id[config.id][group] = None
+        first = group.runs.setdefault(run.job.place, run)
+        if first is run:
+            group.verdicts[run] = verdict
+            group.expect(run.job)
+        elif not _agree(first, run):
+            notes.append(
+                f"left out {run.path.parent}: it claims the same trial and draw as "
+                f"{first.path.parent}, with other scores"
+            )
     for job in archive.unfinished:
-        for group in by_key.get(job.recipe.key, {}).values():
+        for group in by_id.get(job.config.id, ()):
             group.expect(job)
 
     planned: dict[tuple[Group, str], Group] = {}
-    for plan in archive.plans:
-        for row in plan.rows:
-            versions = by_key[row.recipe.key]
-            if not versions:
-                versions[None] = Group(row.recipe, row.recipe.algorithm)
-            for group in versions.values():
-                group.columns.update(row.columns)
-                group.trials.update(row.trials)
-                group.draws.update(row.draws)
-                group.rules.update(plan.report.get("selection", ()))
-                # Labels are no part of a run's identity, so the plan's are the current ones.
-                planned[group, row.recipe.algorithm] = replace(group, label=row.recipe.algorithm)
+    for plan, row in ((one, row) for one in archive.plans for row in one.rows):
+        by_id[row.config.id] = by_id[row.config.id] or {Group.of(row.config, registry): None}
+        for group in by_id[row.config.id]:
+            _expect_row(group, row, plan.report.get("selection", ()))
+            # Labels are no part of a run's identity, so the plan's are the current ones.
+            planned[group, row.config.algorithm.label] = replace(
+                group, label=row.config.algorithm.label
+            )
     relabelled = {group for group, _ in planned}
-    others = [g for versions in by_key.values() for g in versions.values() if g not in relabelled]
+    others = [group for group in versions.values() if group not in relabelled]
     groups = [group for group in (*planned.values(), *others) if group.columns]
-    _tell_apart(groups)
-    return _in_table_order(groups, registry)
+    labels.tell_apart(groups)
+    # The sort is stable, so a method's variants stay in the order in which they were given.
+    return sorted(groups, key=lambda group: group.order)
 
 
-def _tell_apart(groups: list[Group]) -> None:
-    """Rows that would have one label get the values in which they differ."""
-    namesakes: dict[tuple[str, str, str], list[Group]] = defaultdict(list)
-    for group in groups:
-        if group.recipe.values.get("tune_once"):
-            group.label += " (tuned once)"
-        namesakes[group.recipe.setting, group.recipe.dataset, group.label].append(group)
-    for alike in (alike for alike in namesakes.values() if len(alike) > 1):
-        suffixes = _differences([group.traits for group in alike])
-        for group, parts in zip(alike, suffixes, strict=True):
-            if suffixes.count(parts) > 1:
-                parts = [*parts, f"id={digest([group.recipe.key, group.traits], 6)}"]
-            group.label += f" ({', '.join(parts)})" if parts else ""
+def _expect_row(group: Group, row: Row, rules: list[str]) -> None:
+    group.columns.update(row.columns)
+    group.trials.update(row.trials)
+    group.draws.update(row.draws)
+    group.rules.update(rules)
 
 
-def _differences(traits: list[dict[str, Any]]) -> list[list[str]]:
-    names = dict.fromkeys(name for own in traits for name in own)
-    differing = [name for name in names if len({repr(own.get(name)) for own in traits}) > 1]
-    if "harness" in differing or "model" in differing:  # The rest mostly follows from these.
-        shared = [name for name in differing if all(name in own for own in traits)]
-        differing = [name for name in differing if name in ("harness", *shared) and name != "code"]
-    return [
-        [f"{n.rpartition('.')[2]}={own[n]}" for n in differing if own.get(n) is not None]
-        for own in traits
-    ]
-
-
-def _in_table_order(groups: list[Group], registry: Registry) -> list[Group]:
-    """The leaderboard's order; a method's variants stay in the order in which they were given."""
-
-    def order(kind: str, group: Group) -> float:
-        name = group.recipe.names[kind]
-        known = name in registry.names(kind)
-        return float(registry.entry(kind, name).get("order", 1000)) if known else 1000
-
-    return sorted(groups, key=lambda group: (order("dataset", group), order("algorithm", group)))
+def _agree(first: Run, second: Run) -> bool:
+    return np.array_equal(first.steps, second.steps) and not any(
+        np.any(np.abs(first.curves[name] - second.curves[name]) > 0)
+        for name in first.curves.keys() & second.curves.keys()
+    )

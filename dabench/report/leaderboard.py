@@ -3,11 +3,11 @@
 import numpy as np
 
 from dabench.report import captions
-from dabench.report.results import AVERAGE, MARKS, Cell, DatasetResults, Results
+from dabench.report.results import AVERAGE, MARKS, Cell, DatasetResults, RuleResults
 from dabench.report.table import ABSENT, Table, figure
 
 
-def tables(results: Results, spread: str) -> list[Table]:
+def tables(results: RuleResults, spread: str) -> list[Table]:
     detailed = [d for d in results.datasets if len(d.columns) > 1 or d.beside or _partial(d)]
     return [*(per_domain(results, d, spread) for d in detailed), summary(results, spread)]
 
@@ -16,7 +16,7 @@ def _partial(dataset: DatasetResults) -> bool:
     return any("partial" in cell.marks for cell in dataset.cells.values())
 
 
-def per_domain(results: Results, dataset: DatasetResults, spread: str) -> Table:
+def per_domain(results: RuleResults, dataset: DatasetResults, spread: str) -> Table:
     headings = dataset.headings if len(dataset.columns) > 1 else dataset.headings[:-1]
     rows = [
         [group.label, *(_entry(dataset, group.label, heading, spread) for heading in headings)]
@@ -27,7 +27,7 @@ def per_domain(results: Results, dataset: DatasetResults, spread: str) -> Table:
     return Table(dataset.label, ["Algorithm", *headings], rows, footer)
 
 
-def summary(results: Results, spread: str) -> Table:
+def summary(results: RuleResults, spread: str) -> Table:
     datasets = results.datasets
     metrics = {group.metric for dataset in datasets for group in dataset.groups} - {None}
     rows = []
@@ -63,8 +63,8 @@ def signs(marks: set[str]) -> str:
 
 def _entry(dataset: DatasetResults, row: str, heading: str, spread: str) -> str:
     shown = text(dataset.cells.get((row, heading)), spread, decimals(dataset))
-    share = coverage(dataset, row, heading)
-    return shown if share is None else f"{shown} ({figure(share)}%)"
+    covered = coverage(dataset, row, heading)
+    return shown if covered is None else f"{shown} ({figure(covered)}%)"
 
 
 def _overall(cells: list[Cell | None], places: int) -> str:
@@ -78,14 +78,14 @@ def _overall(cells: list[Cell | None], places: int) -> str:
 def _bounds(dataset: DatasetResults) -> list[str]:
     """The rows of source only and of train on target, if there is exactly one of each."""
     rows = [
-        [group.label for group in dataset.groups if group.recipe.names["algorithm"] == name]
+        [group.label for group in dataset.groups if group.config.names["algorithm"] == name]
         for name in ("erm", "train_on_target")
     ]
     return [found[0] for found in rows] if all(len(found) == 1 for found in rows) else []
 
 
 def coverage(dataset: DatasetResults, row: str, heading: str) -> float | None:
-    """The share of the gap from source only to train on target that a method covers."""
+    """The fraction of the gap from source only to train on target that a method covers."""
     bounds = _bounds(dataset)
     cells = [dataset.cells.get((label, heading)) for label in (*bounds, row)]
     means = [cell.mean for cell in cells if cell and cell.mean is not None]
@@ -99,7 +99,7 @@ def coverage(dataset: DatasetResults, row: str, heading: str) -> float | None:
 
 def _gap_note(datasets: list[DatasetResults]) -> list[str]:
     note = (
-        "In brackets: the share of the gap covered, from source only to train on target, "
+        "In brackets: the fraction of the gap covered, from source only to train on target, "
         "which alone trains on the target's labels."
     )
     return [note] if any(_bounds(d) and len(d.groups) > 2 for d in datasets) else []

@@ -8,11 +8,11 @@ import jinja2
 from matplotlib.figure import Figure
 
 from dabench.report.charts import charts
-from dabench.report.results import Results
+from dabench.report.results import RuleResults
 from dabench.report.table import Table
 
 
-def page(sections: list[Results], tables: list[Table], notes: list[str]) -> str:
+def page(sections: list[RuleResults], tables: list[Table], notes: list[str]) -> str:
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     figures = [(c.get_suptitle(), _encoded(c)) for results in sections for c in charts(results)]

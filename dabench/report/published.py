@@ -4,18 +4,20 @@ import csv
 from functools import cache
 from pathlib import Path
 
-from dabench.config.recipe import Recipe
+from dabench.config.compose import compose
+from dabench.config.entry import AlgorithmEntry, DatasetEntry
 from dabench.config.registry import Registry
-from dabench.config.resolve import resolve
+from dabench.config.schema import RunConfig
 from dabench.errors import UserError, count
 from dabench.report import export, formats, leaderboard
 from dabench.report.groups import Group
-from dabench.report.results import AVERAGE, DatasetResults, Results
+from dabench.report.results import AVERAGE, DatasetResults, RuleResults
 from dabench.report.table import ABSENT, Table, figure
 from dabench.selection.base import Rule
 
 CREDIT = "Published by Gulrajani and Lopez-Paz (2020): 3 trials of 20 draws, ± the standard error."
 TRIALS, DRAWS = 3, 20
+_SHIPPED = Registry()
 _STANDING = {
     "digits": "MNIST domains depend on the trial alone.",
     "photos": "Validation images are not augmented, the last step is evaluated, and training "
@@ -31,12 +33,12 @@ def _read(name: str) -> list[dict[str, str]]:
 
 
 @cache
-def figures(registry: Registry, rule: str) -> dict[tuple[str, str, str], dict[str, str]]:
+def figures(rule: str) -> dict[tuple[str, str, str], dict[str, str]]:
     """By the registry names of the dataset and the algorithm, and the target's label."""
 
     @cache
     def name(kind: str, label: str) -> str:
-        return label if label == AVERAGE else registry.entry(kind, label).name
+        return label if label == AVERAGE else _SHIPPED.name(kind, label)
 
     return {
         (name("dataset", row["dataset"]), name("algorithm", row["algorithm"]), row["target"]): row
@@ -51,31 +53,31 @@ def _text(row: dict[str, str] | None) -> str:
     return f"{row['mean']} ± {row['sem']}" if row.get("sem") else row["mean"]
 
 
-def render(registry: Registry, names: list[str], form: str) -> str:
-    rules = [Rule.named(registry, name) for name in names]
-    for rule in (rule for rule in rules if not figures(registry, rule.name)):
+def render(names: list[str], form: str) -> str:
+    rules = [Rule.named(_SHIPPED, name) for name in names]
+    for rule in (rule for rule in rules if not figures(rule.name)):
         raise UserError(f"the published leaderboard has no table for selection={rule.name}")
     if form == "csv":
-        rows = [
-            row | {"source": CREDIT}
-            for rule in rules
-            for row in figures(registry, rule.name).values()
-        ]
+        rows = [row | {"source": CREDIT} for rule in rules for row in figures(rule.name).values()]
         return export.as_csv(rows, list(rows[0]))
     if form not in formats.RENDERERS:
         raise UserError(
             f"the published leaderboard prints as {', '.join(formats.RENDERERS)} or csv"
         )
-    return "\n\n".join(formats.RENDERERS[form](_leaderboard(registry, rule)) for rule in rules)
+    return "\n\n".join(formats.RENDERERS[form](_leaderboard(rule)) for rule in rules)
 
 
-def _leaderboard(registry: Registry, rule: Rule) -> Table:
-    cells = figures(registry, rule.name)
-    datasets = [e for e in registry.entries("dataset") if (e.name, "erm", AVERAGE) in cells]
+def _leaderboard(rule: Rule) -> Table:
+    cells = figures(rule.name)
+    datasets = [
+        _SHIPPED.entry(DatasetEntry, name)
+        for name in _SHIPPED.names("dataset")
+        if (name, "erm", AVERAGE) in cells
+    ]
     columns = [*(entry.name for entry in datasets), AVERAGE]
     rows = [
         [entry.label, *(_text(cells[name, entry.name, AVERAGE]) for name in columns)]
-        for entry in registry.entries("algorithm")
+        for entry in (_SHIPPED.entry(AlgorithmEntry, name) for name in _SHIPPED.names("algorithm"))
         if (AVERAGE, entry.name, AVERAGE) in cells
     ]
     header = ["Algorithm", *(entry.label for entry in datasets), "Average"]
@@ -83,7 +85,7 @@ def _leaderboard(registry: Registry, rule: Rule) -> Table:
     return Table("Published results, not measured by dabench", header, rows, footer)
 
 
-def beside(results: Results) -> list[Table]:
+def beside(results: RuleResults) -> list[Table]:
     tables = [_beside(results, dataset) for dataset in results.datasets]
     none = [
         f"{d.label}: no published figure for this rule and setting."
@@ -94,7 +96,7 @@ def beside(results: Results) -> list[Table]:
     return [table for table in tables if table.rows] + absent
 
 
-def _beside(results: Results, dataset: DatasetResults) -> Table:
+def _beside(results: RuleResults, dataset: DatasetResults) -> Table:
     rows = []
     credits: dict[str, None] = {}
     departures: dict[str, list[str]] = {}
@@ -110,7 +112,7 @@ def _beside(results: Results, dataset: DatasetResults) -> Table:
             )
             credits[f"Published by {theirs['source']}." if "source" in theirs else CREDIT] = None
         if rows and rows[-1][0] == group.label:
-            for departure in _departures(results.rule.registry, group):
+            for departure in _departures(group):
                 departures.setdefault(departure, []).append(group.label)
     compared = len({row[0] for row in rows})
     footer = [f"Model selection: {results.rule.title(results.setting)}", *credits]
@@ -124,51 +126,53 @@ def _beside(results: Results, dataset: DatasetResults) -> Table:
     )
 
 
-def _figure(results: Results, group: Group, heading: str) -> dict[str, str] | None:
-    recipe = group.recipe
-    names = (recipe.names["dataset"], recipe.names["algorithm"])
+def _figure(results: RuleResults, group: Group, heading: str) -> dict[str, str] | None:
+    data = group.config.data
+    names = (data.entry.name, group.config.algorithm.entry.name)
     if results.setting == "generalization":
-        if any(sources != recipe.others(target) for sources, target in group.columns):
+        if any(sources != data.others(target) for sources, target in group.columns):
             return None
-        return figures(results.rule.registry, results.rule.name).get((*names, heading))
+        return figures(results.rule.name).get((*names, heading))
     targets = {target for _, target in group.columns}
-    if results.setting != "adaptation" or targets != set(recipe.targets):
+    if results.setting != "adaptation" or targets != set(data.targets):
         return None
     return next((r for r in _read("digits") if (r["dataset"], r["algorithm"]) == names), None)
 
 
-def _departures(registry: Registry, group: Group) -> list[str]:
-    recipe, found = group.recipe, []
-    leaderboard_run = recipe.setting == "generalization"
+def _departures(group: Group) -> list[str]:
+    config, found = group.config, []
+    leaderboard_run = config.data.setting == "generalization"
     if leaderboard_run and (len(group.trials), len(group.draws)) != (TRIALS, DRAWS):
         found.append(f"{count(len(group.trials), 'trial')} of {count(len(group.draws), 'draw')}.")
-    if "harness" in recipe.names:
-        values = ", ".join(f"{key}={value}" for key, value in recipe.values.items())
+    if "harness" in config.names:
+        values = ", ".join(f"{key}={value}" for key, value in config.values.items())
         return [*found, f"These are DomainBed's own logs, made with {values}."]
-    entries = {kind: registry.entry(kind, recipe.names[kind]) for kind in ("dataset", "algorithm")}
-    given = {kind: entry.name for kind, entry in entries.items()} | {"setting": recipe.setting}
-    given |= entries["algorithm"].get("as_published", {})
-    found += _differences(recipe, resolve(registry, given))
-    found += {f"Other data: {run.caveat}." for run in group.runs.values() if run.caveat}
-    standing = [entries["dataset"].get("departs")]
+    dataset = _SHIPPED.entry(DatasetEntry, config.data.entry.name)
+    algorithm = _SHIPPED.entry(AlgorithmEntry, config.algorithm.entry.name)
+    given = {"dataset": dataset.name, "algorithm": algorithm.name, "setting": config.data.setting}
+    found += _differences(config, compose(_SHIPPED, given | algorithm.as_published))
+    found += {f"Other data: {run.data.caveat}." for run in group.runs.values() if run.data.caveat}
+    standing = [dataset.departs]
     if leaderboard_run:
-        kind = "frozen" if recipe.values.get("model.frozen") else entries["dataset"].get("family")
-        standing += [entries["algorithm"].get("departs"), _STANDING.get(kind)]
+        standing += [
+            algorithm.departs,
+            _STANDING.get("frozen" if config.model.frozen else str(dataset.family)),
+        ]
     return found + list(filter(None, standing))
 
 
-def _differences(ours: Recipe, theirs: Recipe) -> list[str]:
+def _differences(ours: RunConfig, theirs: RunConfig) -> list[str]:
     found = []
-    same_model = ours.names["model"] == theirs.names["model"]
+    same_model = ours.model.entry.name == theirs.model.entry.name
     if not same_model:
-        found.append(f"The model is {ours.names['model']}, not {theirs.names['model']}.")
+        found.append(f"The model is {ours.model.entry.name}, not {theirs.model.entry.name}.")
     for key in dict.fromkeys([*theirs.values, *ours.values]):
         if key.startswith("model.") and not same_model and key != "model.frozen":
             continue
         own, due = (
-            f"{recipe.values.get(key)}"
-            + (f" (searched over {recipe.search[key]})" if key in recipe.search else "")
-            for recipe in (ours, theirs)
+            f"{config.values.get(key)}"
+            + (f" (searched over {config.search[key]})" if key in config.search else "")
+            for config in (ours, theirs)
         )
         if own != due and ((key in ours.values and key in theirs.values) or ours.values.get(key)):
             found.append(f"{key} is {own}, not {due}.")

@@ -1,15 +1,15 @@
 """From an archive of runs to the text that `report` prints."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
 
 from dabench.config.registry import Registry
 from dabench.errors import UserError
 from dabench.records.archive import Archive
 from dabench.records.staleness import advice
 from dabench.report import budget, comparison, export, formats, leaderboard, published, winners
+from dabench.report.config import ReportConfig
 from dabench.report.groups import Group, group_runs
-from dabench.report.results import Results, select
+from dabench.report.results import RuleResults, select
 from dabench.report.table import Table
 from dabench.selection.base import Rule, default_rule
 
@@ -18,57 +18,57 @@ FURTHER = ("published", "baseline", "budget", "winners")
 
 @dataclass
 class Report:
-    sections: list[Results]
-    settings: dict[str, Any]
+    """The selected results of some runs, under each rule."""
+
+    sections: list[RuleResults]
+    config: ReportConfig
+    groups: list[Group]
     notes: list[str]
+    """What was left out, is stale or could not be checked."""
     refusals: list[str]
     """For each rule that the runs cannot support, what to run."""
 
     @classmethod
-    def of(cls, archive: Archive, registry: Registry, settings: dict[str, Any]) -> "Report":
-        groups = group_runs(archive, registry)
+    def of(cls, archive: Archive, registry: Registry, config: ReportConfig) -> "Report":
+        """Group the runs into rows, and select."""
+        notes = list(archive.notes)
+        groups = group_runs(archive, registry, notes)
         if not groups:
-            raise UserError("; ".join(["found no finished runs", *archive.notes[:3]]))
-        names = settings["selection"] or [
-            default_rule(registry, group.recipe.names["dataset"]) for group in groups
-        ]
-        if settings["published"]:  # Published errors can only be compared with their own kind.
-            settings = settings | {"spread": "sem"}
-        report = cls([], settings, list(archive.notes), [])
+            raise UserError("; ".join(["found no finished runs", *notes[:3]]))
+        names = config.selection or [default_rule(group.dataset_entry) for group in groups]
+        if config.published:  # Published errors can only be compared with their own kind.
+            config = replace(config, spread="sem")
+        report = cls([], config, groups, notes + _doubts(groups), [])
         for rule in {r.name: r for r in (Rule.named(registry, name) for name in names)}.values():
             sections = select(groups, rule)
             if _is_supported(sections, rule):
                 report.sections += sections
             else:
                 report.refusals.append(_what_to_run(groups, rule))
-        stale = {run: names for group in groups for run, names in group.stale.items()}
-        if stale:
-            changed = {name for names in stale.values() for name in names}
-            report.notes.append(advice(changed, len(stale)))
         return report
 
     def tables(self) -> list[Table]:
-        spread = self.settings["spread"]
+        spread = self.config.spread
         main = [table for results in self.sections for table in leaderboard.tables(results, spread)]
         return main + self.further_tables()
 
     def further_tables(self) -> list[Table]:
-        settings, tables = self.settings, comparison.losses_to_oracle(self.sections)
+        config, tables = self.config, comparison.losses_to_oracle(self.sections)
         for results in self.sections:
-            if settings["published"]:
+            if config.published:
                 tables += published.beside(results)
-            if settings["baseline"]:
-                tables.append(comparison.against(results, settings["baseline"]))
-            if settings["budget"] or settings["format"] == "html":
+            if config.baseline:
+                tables.append(comparison.against(results, config.baseline))
+            if config.budget or config.format == "html":
                 tables += budget.tables(results)
-            if settings["winners"] or settings["format"] == "html":
+            if config.winners or config.format == "html":
                 tables.append(winners.table(results))
         return tables
 
     def render(self) -> str:
-        form, spread = self.settings["format"], self.settings["spread"]
+        form, spread = self.config.format, self.config.spread
         if form == "csv":
-            if asked := [key for key in FURTHER if self.settings[key]]:
+            if asked := [key for key in FURTHER if getattr(self.config, key)]:
                 raise UserError(f"{asked[0]} adds tables that CSV cannot hold; use format=json")
             return export.as_csv(export.rows(self.sections, spread), export.FIELDS)
         if form == "html":
@@ -81,7 +81,20 @@ class Report:
         return "\n\n".join(map(formats.RENDERERS[form], self.tables()))
 
 
-def _is_supported(sections: list[Results], rule: Rule) -> bool:
+def _doubts(groups: list[Group]) -> list[str]:
+    verdicts = {run: verdict for group in groups for run, verdict in group.verdicts.items()}
+    stale = [verdict.changed for verdict in verdicts.values() if verdict.changed]
+    entries = {name for group in groups for name in group.config.names.values()}
+    notes = [advice(set().union(*stale), len(stale), entries)] if stale else []
+    if unchecked := sorted({name for verdict in verdicts.values() for name in verdict.unchecked}):
+        notes.append(
+            f"not checked for staleness: the code or data of {', '.join(unchecked)}, which is not "
+            "where the runs found it. plugins=DIR names a folder that has moved."
+        )
+    return notes
+
+
+def _is_supported(sections: list[RuleResults], rule: Rule) -> bool:
     return any(
         cell.scores or "diverged" in cell.marks or rule.name in group.rules
         for results in sections
@@ -90,11 +103,11 @@ def _is_supported(sections: list[Results], rule: Rule) -> bool:
 
 
 def _what_to_run(groups: list[Group], rule: Rule) -> str:
-    if all(rule.refusal(group.recipe) for group in groups):
-        return str(rule.refusal(groups[0].recipe))
+    if all(refusals := [rule.refusal(group.config, group.dataset_entry) for group in groups]):
+        return str(refusals[0])
     if rule.default_draw_only:
         lack = "the default hyperparameters (draw=0)"
-    elif rule.needs_helpers:
+    elif rule.leaves_out:
         lack = "runs that hold out a second domain"
     else:
         lack = f"measurements at every checkpoint ({', '.join(sorted(rule.needs))})"

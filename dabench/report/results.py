@@ -7,9 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from dabench.config.recipe import Job
+from dabench.records.job import Job
+from dabench.records.plan import Column
 from dabench.records.run import Run
-from dabench.report.groups import Column, Group
+from dabench.report.groups import Group
 from dabench.selection.base import Rule
 from dabench.selection.choose import Choice, best, best_of_each, supports
 
@@ -63,7 +64,7 @@ class DatasetResults:
 
 
 @dataclass
-class Results:
+class RuleResults:
     """Everything under one rule, in one setting."""
 
     rule: Rule
@@ -73,9 +74,7 @@ class Results:
     @cached_property
     def rows(self) -> list[str]:
         groups = [group for dataset in self.datasets for group in dataset.groups]
-        registry = self.rule.registry
-        order = {entry.name: number for number, entry in enumerate(registry.entries("algorithm"))}
-        groups.sort(key=lambda group: order.get(group.recipe.names["algorithm"], len(order)))
+        groups.sort(key=lambda group: group.order[1])
         return list(dict.fromkeys(group.label for group in groups))
 
     def each_cell(self) -> Iterator[tuple[DatasetResults, Group, str, Cell]]:
@@ -86,13 +85,13 @@ class Results:
                         yield dataset, group, heading, cell
 
 
-def select(groups: list[Group], rule: Rule) -> list[Results]:
+def select(groups: list[Group], rule: Rule) -> list[RuleResults]:
     sections: dict[str, dict[str, list[Group]]] = defaultdict(lambda: defaultdict(list))
     for group in groups:
-        if not rule.refusal(group.recipe):
-            sections[group.recipe.setting][group.recipe.dataset].append(group)
+        if not rule.refusal(group.config, group.dataset_entry):
+            sections[group.config.data.setting][group.dataset].append(group)
     return [
-        Results(rule, setting, [_dataset(label, own, rule) for label, own in datasets.items()])
+        RuleResults(rule, setting, [_dataset(label, own, rule) for label, own in datasets.items()])
         for setting, datasets in sections.items()
     ]
 
@@ -103,10 +102,10 @@ def _dataset(label: str, groups: list[Group], rule: Rule) -> DatasetResults:
     beside: dict[str, None] = {}
     targets = set()
     for group in groups:
-        recipe, names = group.recipe, list(group.recipe.domains)
+        data, names = group.config.data, list(group.config.data.domains)
         for sources, target in group.columns:
-            heading = recipe.column(sources, target)
-            is_pair = sources != recipe.others(target)
+            heading = data.heading(sources, target)
+            is_pair = sources != data.others(target)
             first = [names.index(source) for source in sources if is_pair]
             places[heading] = (is_pair, first, names.index(target))
             targets.add(target)
@@ -118,7 +117,7 @@ def _dataset(label: str, groups: list[Group], rule: Rule) -> DatasetResults:
     columns = sorted(places, key=places.__getitem__)
     for group in groups:
         average = _average([cells.get((group.label, heading)) for heading in columns])
-        if average.scores and not targets >= set(group.recipe.targets):
+        if average.scores and not targets >= set(group.config.data.targets):
             average.marks.add("partial")
         cells[group.label, AVERAGE] = average
     return DatasetResults(label, groups, columns, list(beside), cells)
@@ -133,13 +132,13 @@ def _cell(group: Group, column: Column, rule: Rule) -> Cell:
     cell = Cell()
     draws = [0] if rule.default_draw_only else sorted(group.draws)
     for trial in sorted(group.trials):
-        jobs = [Job(group.recipe, column[0], (column[1],), trial, draw) for draw in draws]
+        jobs = [Job(group.config, column[0], (column[1],), trial, draw) for draw in draws]
         runs: list[Run] = [
             run for job in jobs if (run := group.find(job)) and supports(rule, run, group.find)
         ]
         if len(runs) < len(jobs) or not jobs:
             cell.marks.add("missing")
-        if any(run in group.stale for run in runs):
+        if any(group.is_stale(run, rule.leaves_out) for run in runs):
             cell.marks.add("stale")
         cell.contenders[trial] = best_of_each(rule, runs, group.find)
         winner = best(cell.contenders[trial])
@@ -147,7 +146,7 @@ def _cell(group: Group, column: Column, rule: Rule) -> Cell:
             cell.winners[trial], cell.scores[trial] = winner, winner.score()
         elif runs:
             cell.marks.add("diverged")
-        if group.recipe.values.get("tune_once") and trial == min(group.trials):
+        if group.config.optimization.tune_once and trial == min(group.trials):
             draws = [winner.run.job.draw] if winner else []
     return cell
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from dabench.config import overrides
-from dabench.report.results import Results
+from dabench import overrides
+from dabench.report.results import RuleResults
 from dabench.report.table import Table
 from dabench.selection.base import Rule
 from dabench.selection.choose import Choice
@@ -13,14 +13,17 @@ def replay(choice: Choice, rule: Rule) -> str:
     run, job = choice.run, choice.run.job
     if run.command:
         return run.command
-    recipe, target = job.recipe, job.held_out[0]
-    values: dict[str, Any] = recipe.names | {"target": target}
-    if job.sources != recipe.others(target):
+    config, target = job.config, job.held_out[0]
+    values: dict[str, Any] = config.names | {"target": target}
+    if job.sources != config.data.others(target):
         values["sources"] = job.sources
-    values |= {"trial": job.trial, "draw": job.draw} | recipe.overrides | recipe.paths
+    values |= {"trial": job.trial, "draw": job.draw, **config.overrides, **config.paths}
+    if run.seed != job.seed:  # It was made when the algorithm was part of the seed.
+        values["seed"] = run.seed
     values |= {"selection": rule.name, "threads": run.threads}
     values["device"] = run.device if run.device in ("cpu", "mps") else "cuda"
-    return overrides.command("train", values | run.paths)
+    folders = {"data_dir": run.data_dir, "plugins": run.plugins}
+    return overrides.command("train", values | {k: v for k, v in folders.items() if v})
 
 
 def details(choice: Choice, rule: Rule) -> dict[str, Any]:
@@ -43,7 +46,7 @@ def hyperparameters(choice: Choice) -> str:
     )
 
 
-def table(results: Results) -> Table:
+def table(results: RuleResults) -> Table:
     rows = [
         [
             *(dataset.label, group.label, heading),

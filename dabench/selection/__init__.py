@@ -1,1 +1,1 @@
-"""Model-selection rules: pure functions of the stored records."""
+"""Model-selection rules, which are pure functions of records, and the measures that they read."""

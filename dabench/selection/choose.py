@@ -1,48 +1,57 @@
-"""Applies a rule to the runs of one trial."""
+"""The one selection, which reports, tuning and the keeper of checkpoints all call."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from dabench.config.recipe import Job
 from dabench.errors import UserError
-from dabench.records.plan import helper_places
+from dabench.plugins.importer import importer_for
+from dabench.plugins.modules import explain
+from dabench.records.job import Job
 from dabench.records.run import Run
-from dabench.selection.base import SCORES, Rule, is_blind
+from dabench.selection.base import SCORES, SHIPPED, Rule
 
 Lookup = Callable[[Job], Run | None]
-"""Finds the helper runs that leave-one-domain-out reads."""
+"""Finds the leave-out runs that a rule may read."""
 
 
 @dataclass(frozen=True)
 class Choice:
+    """A run's checkpoint, by its `index` in the run's steps, and what the rule made of it."""
+
     run: Run
     index: int
     criterion: float
 
     @property
     def step(self) -> int:
+        """The checkpoint's step."""
         return int(self.run.steps[self.index])
 
     def score(self, domain: str | None = None) -> float:
-        curve = self.run.curves[f"test/{domain or self.run.job.held_out[0]}"]
-        return float(curve[self.index]) * self.run.metric.scale
+        """The test score as tables print it, on the target or on another scored `domain`."""
+        curve = self.run.curves.get(f"test/{domain or self.run.job.held_out[0]}")
+        return np.nan if curve is None else float(curve[self.index]) * self.run.metric.scale
 
 
-def helpers_of(job: Job) -> dict[str, Job]:
-    places = helper_places(job.recipe, job.sources, job.held_out[0])
-    return {name: Job(job.recipe, *place, job.trial, job.draw) for name, place in places.items()}
+@dataclass(frozen=True)
+class Keep:
+    """Asks for the weights that a rule chooses; at `step`, where a finished run has shown it."""
+
+    rule: Rule
+    step: int | None = None
 
 
 def supports(rule: Rule, run: Run, lookup: Lookup) -> bool:
+    """Whether a run, and its leave-out runs, have all that a rule reads."""
     if not rule.needs <= run.measures:
         return False
-    return not rule.needs_helpers or all(map(lookup, helpers_of(run.job).values()))
+    return not rule.leaves_out or all(map(lookup, run.job.leave_out_jobs().values()))
 
 
 def choose(rule: Rule, runs: Sequence[Run], lookup: Lookup) -> Choice | None:
+    """The winner among the draws of one trial and target; None if there is no candidate."""
     return best(best_of_each(rule, runs, lookup))
 
 
@@ -57,25 +66,40 @@ def best_of_each(rule: Rule, runs: Sequence[Run], lookup: Lookup) -> list[Choice
     if not runs:
         return []
     tables = [_columns(rule, run, lookup) for run in runs]
-    frame = pd.DataFrame({name: np.concatenate([t[name] for t in tables]) for name in tables[0]})
-    criterion = rule.registry.load(rule.entry["_target_"])
-    try:
-        values = pd.Series(criterion(frame, **rule.entry.arguments)).reindex(frame.index)
-    except KeyError as error:
-        raise UserError(
-            f"selection={rule.name} reads {error}, which is not among its `measures`"
-        ) from error
+    criteria = _criteria(rule, {k: np.concatenate([t[k] for t in tables]) for k in tables[0]})
     ends = np.cumsum([len(run.steps) for run in runs])
     return [
         Choice(run, _best_index(run, own), float(np.nanmax(own)))
-        for run, own in zip(runs, np.split(values.to_numpy(float), ends[:-1]), strict=True)
+        for run, own in zip(runs, np.split(criteria, ends[:-1]), strict=True)
         if not np.isnan(own).all()
     ]
 
 
+def _criteria(rule: Rule, candidates: dict[str, np.ndarray]) -> np.ndarray:
+    function, arguments = rule.function(), rule.entry.arguments
+    try:
+        if rule.entry._target_.startswith(SHIPPED):
+            return np.asarray(function(candidates, **arguments), float)
+        import pandas as pd
+
+        frame = pd.DataFrame(candidates)
+        with importer_for(rule.plugins).active():
+            return pd.Series(function(frame, **arguments)).reindex(frame.index).to_numpy(float)
+    except KeyError as error:
+        message = f"selection={rule.name} reads {error}, which is not among its `measures`"
+        raise UserError(message) from error
+    except Exception as error:
+        raise UserError(f"selection={rule.name} failed: {explain(error)}") from error
+
+
 def _best_index(run: Run, criteria: np.ndarray) -> int:
-    """As published, a tie between steps goes to the earliest."""
-    if not run.diverged and is_blind(criteria, run.job.recipe.setting):
+    """As published, a tie between steps goes to the earliest.
+
+    But a rule that scores all of an adapting run's checkpoints alike saw nothing of the adapting.
+    ADDA leaves its source model alone, so the earliest of that tie would be the unadapted model.
+    """
+    adapts = run.job.config.data.setting != "generalization"
+    if adapts and not run.diverged and (criteria == criteria[0]).all():
         return len(criteria) - 1
     return int(np.nanargmax(criteria))
 
@@ -85,7 +109,7 @@ def _columns(rule: Rule, run: Run, lookup: Lookup) -> dict[str, np.ndarray]:
     final[-1] = not run.diverged
     columns = {"draw": np.full(len(final), run.job.draw), "step": run.steps, "final": final}
     sign = 1 if run.metric.higher_is_better else -1
-    for measure in rule.measures:
+    for measure in rule.entry.measures:
         if measure not in SCORES:
             columns[measure.rpartition(".")[2]] = run.curves[measure]
             continue
@@ -95,17 +119,18 @@ def _columns(rule: Rule, run: Run, lookup: Lookup) -> dict[str, np.ndarray]:
             curves = {k: v for k, v in run.curves.items() if k.startswith(f"{measure}/")}
         if measure == "target_val" and not curves:  # A run that diverged was never scored there.
             curves = {f"target_val/{run.job.held_out[0]}": np.full(len(final), np.nan)}
-        columns[measure] = sign * np.mean(list(curves.values()), axis=0)
+        # Summed one by one: NumPy's own order, and so its rounding, depends on the shape.
+        columns[measure] = sign * (sum(curves.values()) / len(curves))  # type: ignore[assignment]
         columns |= {name: sign * curve for name, curve in curves.items()}
     return columns
 
 
 def _left_out(run: Run, lookup: Lookup) -> dict[str, np.ndarray]:
     curves = {}
-    for domain, job in helpers_of(run.job).items():
+    for domain, job in run.job.leave_out_jobs().items():
         curve = np.full(len(run.steps), np.nan)
-        if (helper := lookup(job)) and len(helper.steps):
-            _, here, there = np.intersect1d(run.steps, helper.steps, True, return_indices=True)
-            curve[here] = helper.curves[f"test/{domain}"][there]
+        if (other := lookup(job)) and len(other.steps):
+            _, here, there = np.intersect1d(run.steps, other.steps, True, return_indices=True)
+            curve[here] = other.curves[f"test/{domain}"][there]
         curves[f"left_out/{domain}"] = curve
     return curves

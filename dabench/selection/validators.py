@@ -9,22 +9,22 @@ from dabench.algorithms.common.adversary import entropy
 from dabench.data.batch import DataView
 
 
-def weighted_validation(algorithm: Algorithm, passes: DataView) -> float:
+def weighted_validation(algorithm: Algorithm, data: DataView) -> float:
     """Sugiyama et al. 2007: the held-out source loss, weighted to resemble the target."""
     source, target = (
-        passes.source(density_ratio.coarse, "val").x,
-        passes.target(density_ratio.coarse, "val"),
+        data.source(density_ratio.coarse, "val").x,
+        data.target(density_ratio.coarse, "val"),
     )
     return -float(
-        np.mean(density_ratio.log_ratios(source, target).weights * _losses(algorithm, passes))
+        np.mean(density_ratio.log_ratios(source, target).weights * _losses(algorithm, data))
     )
 
 
-def dev(algorithm: Algorithm, passes: DataView) -> float:
+def dev(algorithm: Algorithm, data: DataView) -> float:
     """You et al. 2019: the same, with weights from the features and a control variate."""
-    source = passes.source(algorithm.source_features, "val").x
-    logs = density_ratio.log_ratios(source, passes.target(algorithm.features, "val")).source
-    return -controlled_risk(np.exp(logs.clip(-30, 30)), _losses(algorithm, passes))
+    source = data.source(algorithm.source_features, "val").x
+    logs = density_ratio.log_ratios(source, data.target(algorithm.features, "val")).source
+    return -controlled_risk(np.exp(logs.clip(-30, 30)), _losses(algorithm, data))
 
 
 def controlled_risk(weights: np.ndarray, losses: np.ndarray) -> float:
@@ -34,20 +34,20 @@ def controlled_risk(weights: np.ndarray, losses: np.ndarray) -> float:
     return float(np.mean(weights * losses) - slope * (weights.mean() - 1))
 
 
-def information(algorithm: Algorithm, passes: DataView) -> float:
+def information(algorithm: Algorithm, data: DataView) -> float:
     """Confident predictions that still use every class: H(mean p) − mean H(p)."""
-    logits = passes.target(algorithm, "val")
+    logits = data.target(algorithm, "val")
     return float(
         torch.special.entr(logits.softmax(dim=1).mean(dim=0)).sum() - entropy(logits).mean()
     )
 
 
-def nuclear_norm(algorithm: Algorithm, passes: DataView) -> float:
+def nuclear_norm(algorithm: Algorithm, data: DataView) -> float:
     """Cui et al. 2020: the nuclear norm of the target's predictions, over their number."""
-    p = passes.target(algorithm, "val").softmax(dim=1).cpu().double()
+    p = data.target(algorithm, "val").softmax(dim=1).cpu().double()
     return float(torch.linalg.matrix_norm(p, "nuc") / len(p))
 
 
-def _losses(algorithm: Algorithm, passes: DataView) -> np.ndarray:
-    held_out = passes.source(algorithm.on_source, "val")
+def _losses(algorithm: Algorithm, data: DataView) -> np.ndarray:
+    held_out = data.source(algorithm.on_source, "val")
     return algorithm.task.losses(held_out.x, held_out.y).cpu().double().numpy()

@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dabench.config import overrides, yamlfile
-from dabench.config.registry import SWEEPS, Registry, fold
-from dabench.errors import UserError, unknown
+from dabench import overrides, yamlfile
+from dabench.config.keys import Overrides
+from dabench.config.registry import SWEEPS, Registry
+from dabench.errors import UserError
+from dabench.names import match
+from dabench.sweep.config import SWEEP_KEYS
 
 _PLURALS = {key: f"{key}s" for key in ("dataset", "algorithm", "selection", "target")}
 
@@ -17,7 +20,7 @@ class Item:
 
     name: str
     label: str | None = None
-    values: dict[str, Any] = field(default_factory=dict)
+    values: Overrides = field(default_factory=dict)
 
 
 def sweep_files(registry: Registry) -> dict[str, Path]:
@@ -32,17 +35,14 @@ def locate(name: str, registry: Registry) -> Path:
     if path.suffix in (".yaml", ".yml") or len(path.parts) > 1:
         raise UserError(f"there is no sweep file {path}")
     shipped = sweep_files(registry)
-    for known, file in shipped.items():
-        if fold(known) == fold(name):
-            return file
-    raise unknown("sweep", name, shipped)
+    return shipped[match("sweep", name, dict(zip(shipped, shipped, strict=True)))]
 
 
 def read(path: Path) -> dict[str, Any]:
-    return normalise(_as_typed("", yamlfile.read(path), yamlfile.read_as_text(path)))
+    return normalise(_as_typed("", yamlfile.read(path), yamlfile.read(path, as_text=True)))
 
 
-def normalise(given: dict[str, Any]) -> dict[str, Any]:
+def normalise(given: Overrides) -> dict[str, Any]:
     """Flat keys, with lists under their plural names, and the whole grid under `grid`."""
     flat: dict[str, Any] = {}
     for key, value in given.items():
@@ -70,9 +70,13 @@ def items(kind: str, from_file: Any, from_command: Any, registry: Registry) -> l
 
 
 def _picked(kind: str, name: str, listed: list[Item], registry: Registry) -> Item | None:
-    entry = registry.find(kind, name)
+    entries = registry.matches(kind, name)
     for item in listed:
-        if item.label is None and entry and entry is registry.find(kind, item.name):
+        if (
+            item.label is None
+            and len(entries) == 1
+            and entries == registry.matches(kind, item.name)
+        ):
             return item
     return next((item for item in listed if item.label == name), None)
 
@@ -93,7 +97,7 @@ def _item(kind: str, member: Any) -> Item:
     name, label = str(fields.pop("name")), fields.pop("label", None)
     extra = fields.pop("overrides", None) or {}
     if not isinstance(extra, dict):
-        words, extra = overrides.split(map(str, _listed(extra)))
+        words, extra = overrides.split(map(str, _listed(extra)), SWEEP_KEYS)
         if words:
             raise UserError(f"the overrides of {name} are written key=value, not '{words[0]}'")
     return Item(name, label if label is None else str(label), normalise(fields) | normalise(extra))
@@ -107,6 +111,10 @@ def _as_typed(key: str, value: Any, text: Any) -> Any:
         return [_as_typed(key, *pair) for pair in zip(value, text, strict=True)]
     if value is None and text == "":
         raise UserError(f"{key} has no value; give it one, or remove it")
-    if isinstance(value, int | float) and isinstance(text, str) and overrides.is_text(key):
+    if (
+        isinstance(value, int | float)
+        and isinstance(text, str)
+        and overrides.is_text(key, SWEEP_KEYS)
+    ):
         return text
     return value

@@ -1,62 +1,154 @@
 """Runs what a sweep still lacks."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+from dabench.config.keys import keys_of
+from dabench.config.schema import DataConfig
 from dabench.errors import UserError, count, note
+from dabench.files import digest
+from dabench.plugins import live
+from dabench.progress import bar
+from dabench.records.job import Job
 from dabench.records.plan import PLAN, Plan
 from dabench.records.run import Damaged
-from dabench.sweep import slurm, worker
+from dabench.sweep import resources, worker
+from dabench.sweep.outstanding import data_may_differ, outstanding
 from dabench.sweep.planning import Sweep
-from dabench.sweep.resources import cores, local_pool
-from dabench.sweep.status import SweepStatus, survey
+from dabench.sweep.pool import Outcomes, Pool, ThisProcess
+from dabench.sweep.status import SweepStatus
+from dabench.sweep.work import WorkItem
 
 
-def launch(sweep: Sweep) -> tuple[SweepStatus, int]:
-    """Returns the state of the sweep afterwards, and how many runs failed."""
+@dataclass
+class Launch:
+    """The `status` of a sweep's jobs after a launch, how many it ran, and why any failed."""
+
+    status: SweepStatus
+    ran: int = 0
+    failures: list[str] = field(default_factory=list)
+
+
+def launch(sweep: Sweep) -> Launch:
+    """Run a sweep in worker processes or on Slurm, and keep its plan in its folder."""
+    plan, runtime, config = sweep.plan, sweep.runtime, sweep.config
     with suppress(OSError, Damaged):  # Hold on to what the last launch learnt of the data.
-        sweep.plan.fingerprints = Plan.load(sweep.options.output_dir / PLAN).fingerprints
-    found, failed = _round(sweep)
-    if any(row.recipe.values["tune_once"] for row in sweep.plan.rows) and not failed:
-        from dabench.sweep.tuning import repeats
-
-        sweep.plan.repeats = repeats(sweep, found)
-        rerun = sweep.options.rerun and ["stale"]
-        found, failed = _round(replace(sweep, options=replace(sweep.options, rerun=rerun)))
-    return found, failed
-
-
-def _round(sweep: Sweep) -> tuple[SweepStatus, int]:
-    plan, options, settings = sweep.plan, sweep.options, sweep.settings
-    keep = sweep.rules[0].name if options.keep_model else None
-    found = survey(plan, options.output_dir)
-    for message in found.damaged.values():
+        plan.fingerprints = Plan.load(runtime.output_dir / PLAN).fingerprints
+    status, todo = outstanding(sweep, runtime.rerun)
+    for message in status.damaged.values():
         note(f"{message}. It will be run again.")
-    todo = work.orders_for(plan, found, options, keep)
-    if not todo and not work.data_moved(found, options):
-        note(f"All {count(len(found.done), 'run')} in {options.output_dir} are done.")
-        plan.save(options.output_dir)
-        return found, 0
+    if not todo and not data_may_differ(status, sweep):
+        note(f"All {count(len(status.done), 'run')} in {runtime.output_dir} are done.")
+        plan.save(runtime.output_dir)
+        return Launch(status)
+    if on_cluster := config.launcher == "slurm":
+        from dabench.sweep import slurm
 
-    on_cluster = settings["launcher"] == "slurm"
-    if on_cluster:
         slurm.check()
-    here = replace(options, device="auto") if on_cluster else options
-    with local_pool(plan, here, settings, 1 if on_cluster else len(todo)) as pool:
-        recipes = [row.recipe for row in plan.rows]
-        try:
-            samples = work.samples(todo)
-            plan.fingerprints = pool.call(worker.check, recipes, samples, threads=cores())
-        except UserError:
-            if todo:  # A finished sweep still reports on a machine without its data.
-                raise
-        plan.save(options.output_dir)
-        if options.rerun:  # Only now is it known which runs saw other data.
-            todo = work.orders_for(plan, found, options, keep)
-        total = len(found.done) + len(found.unfinished)
-        note(f"{len(todo):,} of {count(total, 'run')} to do, in {options.output_dir}")
-        if not on_cluster:
-            failed = work.watch(pool.run(todo), len(todo), settings["fail_fast"])
-    if on_cluster:
-        failed = work.watch(slurm.run(todo, options, settings), len(todo), settings["fail_fast"])
-    return survey(plan, options.output_dir), failed
+    here = replace(runtime, device="auto") if on_cluster else runtime
+    here, devices = resources.local_workers(plan, here, config, 1 if on_cluster else len(todo))
+    packed = _passed_from_python(sweep)
+    with Pool(here, devices, packed) as pool:
+        status, todo = _prepare(sweep, pool, status, todo)
+        plan.save(runtime.output_dir)
+        certain = sum(not item.only_if_it_wins for item in todo)
+        total, later = len(status.done) + len(status.unfinished), certain < len(todo)
+        and_later = ", and then the repeats of each winner" if later else ""
+        note(f"{certain:,} of {count(total, 'run')} to do{and_later}, in {runtime.output_dir}")
+        if on_cluster:
+            pool.stop()
+        run = (
+            partial(slurm.run, runtime=runtime, config=config, packed=packed)
+            if on_cluster
+            else pool.run
+        )
+        launched = Launch(status)
+        for items in _rounds(sweep, launched, todo):
+            _watch(run(items), len(items), launched, config.fail_fast)
+    plan.save(runtime.output_dir)
+    return launched
+
+
+def launch_here(sweep: Sweep, observer: worker.Observer | None = None) -> Launch:
+    """Run a sweep in this process. The first failure is raised, and no plan is kept."""
+    pool = ThisProcess(sweep.runtime, observer)
+    status, todo = outstanding(sweep, sweep.runtime.rerun)
+    if todo or data_may_differ(status, sweep):
+        status, todo = _prepare(sweep, pool, status, todo)
+    launched = Launch(status)
+    for items in _rounds(sweep, launched, todo):
+        for _, outcome in pool.run(items):
+            launched.ran += outcome.state != "skipped"
+            if outcome.state == "full":
+                raise UserError(outcome.message)
+    return launched
+
+
+def _prepare(
+    sweep: Sweep, pool: Pool, status: SweepStatus, todo: list[WorkItem]
+) -> tuple[SweepStatus, list[WorkItem]]:
+    """Check the code and the data, after which it is known which runs saw other data."""
+    configs = [row.config for row in sweep.plan.rows]
+    try:
+        sweep.plan.fingerprints = pool.call(
+            worker.check, configs, _samples(todo), threads=resources.cores()
+        )
+    except UserError:
+        if todo:  # A finished sweep still reports on a machine without its data.
+            raise
+    return (
+        outstanding(sweep, sweep.runtime.rerun)
+        if status.finished and (todo or sweep.runtime.rerun)
+        else (status, todo)
+    )
+
+
+def _rounds(sweep: Sweep, launched: Launch, todo: list[WorkItem]) -> Iterable[list[WorkItem]]:
+    """The work; and then any kept model that, with all the runs in, is not the rule's choice."""
+    for _ in range(2):
+        if todo:
+            yield todo
+            launched.status, left = outstanding(sweep, [])
+            todo = [item for item in left if item.keep and item.keep.step is not None]
+
+
+def _watch(outcomes: Outcomes, total: int, launched: Launch, fail_fast: bool) -> None:
+    """Show progress, and report each failure as it happens."""
+    with bar("runs", total) as advance:
+        for item, outcome in outcomes:
+            advance(1)
+            launched.ran += outcome.state != "skipped"
+            if outcome.state == "full":
+                raise UserError(f"{outcome.message}; free some space, and the same command resumes")
+            if outcome.state == "diverged":
+                note(f"diverged: {item.job}")
+            elif outcome.state == "failed":
+                launched.failures.append(f"{item.job}: {outcome.message}")
+                note(f"failed: {launched.failures[-1]}")
+                if fail_fast:
+                    raise UserError("stopped at the first failure, as fail_fast asks")
+
+
+def _samples(items: Iterable[WorkItem]) -> list[Job]:
+    """One job for each way in which the data is split and each model is built."""
+    kinds: dict[object, str] = {}
+    chosen: dict[object, Job] = {}
+    for job in (item.job for item in items):
+        if (config := job.config) not in kinds:
+            splitting = [getattr(config.data, name) for name in keys_of(DataConfig)]
+            parts = [
+                (part.entry.name, dict(part.arguments)) for part in (config.data, config.model)
+            ]
+            kinds[config] = digest([parts, splitting, config.optimization.groups])
+        chosen.setdefault((kinds[config], job.held_out), job)
+    return list(chosen.values())
+
+
+def _passed_from_python(sweep: Sweep) -> bytes:
+    parts = [part for row in sweep.plan.rows for part in row.config.parts]
+    entries = [*(part.entry for part in parts), *(rule.entry for rule in sweep.rules)]
+    entries += filter(None, (row.config.algorithm.entry.wrapped for row in sweep.plan.rows))
+    arguments = (value for part in parts for value in part.arguments.values())
+    return live.pack([*(entry._target_ for entry in entries), *arguments])

@@ -1,120 +1,182 @@
-"""Warm worker processes, each with a device slot of its own."""
+"""Warm worker processes, each with a device slot of its own; or, for `train`, this process."""
 
-import multiprocessing
+import logging
 import os
 import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from typing import Any
 
-from dabench.config.options import RuntimeConfig
-from dabench.errors import UserError
-from dabench.records.folder import RunFolder
-from dabench.sweep.worker import Outcome, WorkItem, run_job, store_error, warm_up
+from dabench import process
+from dabench.errors import LOG, UserError, note
+from dabench.plugins import live
+from dabench.sweep.work import Outcome, WorkItem, dependencies, waves
+from dabench.sweep.worker import Observer, run_job, store_error, warm_up
+from dabench.training.runtime import RuntimeConfig
 
 RETRY_SECONDS = 0.5
+Outcomes = Iterator[tuple[WorkItem, Outcome]]
 
 
 class Slot:
-    """One process. It has its own executor, so its death costs only the run that it held."""
+    """One process. It has its own executor, so its death costs only the run that it held.
 
-    def __init__(self, options: RuntimeConfig) -> None:
-        self.options = options
-        self.executor: ProcessPoolExecutor | None = None
+    loky starts it without importing the caller's script, which so needs no `__main__` guard.
+    """
+
+    def __init__(self, runtime: RuntimeConfig, packed: bytes) -> None:
+        self.runtime, self.packed = runtime, packed
+        self.executor: Any = None
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Call a function in the process, which starts if it has not."""
+        from loky import ProcessPoolExecutor
+
         if not self.executor:
-            context = multiprocessing.get_context("spawn")
-            self.executor = ProcessPoolExecutor(1, context, _start, (self.options.threads,))
+            # loky would take a worker's loaded data for a leak, and replace the worker.
+            env = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+            if threads := self.runtime.threads:
+                env |= {
+                    f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "OPENBLAS", "MKL")
+                }
+            start = (os.getpid(), LOG.isEnabledFor(logging.INFO))
+            self.executor = ProcessPoolExecutor(1, initializer=_start, initargs=start, env=env)
+            self.has_objects = not self.packed
         try:
-            return self.executor.submit(function, *arguments)
+            packed, self.has_objects = b"" if self.has_objects else self.packed, True
+            return self.executor.submit(_call, packed, function, *arguments)
         except BrokenProcessPool:  # It died while idle.
             self.stop()
             return self.submit(function, *arguments)
 
     def stop(self, gently: bool = False) -> None:
+        """End the process; `gently`, once it has finished its work and cleaned up."""
         if self.executor:
-            processes = list(self.executor._processes.values())
-            for process in () if gently else processes:
-                process.kill()
-            self.executor.shutdown(cancel_futures=True)
+            self.executor.shutdown(kill_workers=not gently)
             self.executor = None
 
 
 class Pool:
-    def __init__(self, options: RuntimeConfig, devices: list[str]) -> None:
-        self.options = options
-        self.slots = [Slot(replace(options, device=device)) for device in devices]
+    """A worker for each of `devices`. `packed` holds what was passed from Python."""
+
+    def __init__(self, runtime: RuntimeConfig, devices: list[str], packed: bytes = b"") -> None:
+        self.runtime = runtime
+        self.slots = [Slot(replace(runtime, device=device), packed) for device in devices]
 
     def __enter__(self) -> "Pool":
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
+        self.stop(gently=not error and self.runtime.wandb.mode != "off")
+
+    def stop(self, gently: bool = False) -> None:
+        """End every worker."""
         for slot in self.slots:
-            slot.stop(gently=not error and self.options.wandb_mode != "off")
+            slot.stop(gently)
 
     def call(self, function: Callable[..., Any], *arguments: Any, threads: int | None) -> Any:
-        """Run something in the first worker, while the others import their libraries."""
+        """Run something in the first worker, while the others import their libraries.
+
+        The worker's runtime config, with these `threads`, is the last argument.
+        """
+        runtime = replace(self.slots[0].runtime, threads=threads)
+        result = self.slots[0].submit(function, *arguments, runtime)
         for slot in self.slots[1:]:
             slot.submit(warm_up)
-        options = replace(self.slots[0].options, threads=threads)
         try:
-            return self.slots[0].submit(function, *arguments, options).result()
+            return result.result()
         except BrokenProcessPool as error:
             raise UserError("a worker died while preparing the data; is memory short?") from error
 
-    def run(self, orders: list[WorkItem]) -> Iterator[tuple[WorkItem, Outcome]]:
-        """Yields each order as it ends. One that another launch holds is tried again later."""
-        queue = deque((order, 0.0) for order in orders)
+    def run(self, items: Sequence[WorkItem]) -> Outcomes:
+        """Yields each item as it ends. One that another launch holds is tried again later."""
+        graph = dependencies(items)
+        queue = deque((position, 0.0) for position in graph.get_ready())
         idle = list(reversed(self.slots))
-        active: dict[Future[Outcome], tuple[Slot, WorkItem]] = {}
+        active: dict[Future[Outcome], tuple[Slot, int]] = {}
         while queue or active:
             while idle and queue and queue[0][1] <= time.monotonic():
-                slot, (order, _) = idle.pop(), queue.popleft()
-                active[slot.submit(run_job, order, slot.options)] = (slot, order)
+                slot, (position, _) = idle.pop(), queue.popleft()
+                active[slot.submit(_run_job, items[position], slot.runtime)] = (slot, position)
             if not active:
                 time.sleep(RETRY_SECONDS / 5)
             for future in wait(active, RETRY_SECONDS, FIRST_COMPLETED).done:
-                slot, order = active.pop(future)
+                slot, position = active.pop(future)
                 idle.append(slot)
-                outcome = self._outcome(future, slot, order)
+                outcome = self._outcome(future, slot, items[position])
                 if outcome.state == "busy":
-                    queue.append((order, time.monotonic() + RETRY_SECONDS))
-                else:
-                    yield order, outcome
+                    queue.append((position, time.monotonic() + RETRY_SECONDS))
+                    continue
+                graph.done(position)
+                # What was waiting goes first, while its data is still loaded.
+                queue.extendleft((ready, 0.0) for ready in reversed(graph.get_ready()))
+                yield items[position], outcome
 
-    def _outcome(self, future: Future[Outcome], slot: Slot, order: WorkItem) -> Outcome:
+    def _outcome(self, future: Future[Outcome], slot: Slot, item: WorkItem) -> Outcome:
         try:
             outcome = future.result()
         except BrokenProcessPool:
             message = "its worker died, as happens when memory runs out"
-            store_error(RunFolder(order.job.folder(self.options.output_dir)), message + "\n")
+            store_error(item.job.folder(self.runtime.output_dir), message + "\n")
             slot.stop()
             return Outcome("failed", message)
-        if outcome.state == "failed" and slot.options.device != "cpu":
+        if outcome.state == "failed" and slot.runtime.device != "cpu":
             slot.stop()  # A CUDA error spoils every later call in that process.
         return outcome
 
 
-def _start(threads: int | None) -> None:
+class ThisProcess(Pool):
+    """Runs the items here, one by one, and raises at the first that fails."""
+
+    def __init__(self, runtime: RuntimeConfig, observer: Observer | None = None) -> None:
+        super().__init__(runtime, [])
+        self.observer = observer
+
+    def call(self, function: Callable[..., Any], *arguments: Any, threads: int | None) -> Any:
+        """With the process's own threads."""
+        return function(*arguments, self.runtime)
+
+    def run(self, items: Sequence[WorkItem]) -> Outcomes:
+        """Waits for an item that another launch holds."""
+        for item in (item for wave in waves(items) for item in wave):
+            note(str(item.job))
+            while (outcome := run_job(item, self.runtime, self.observer)).state == "busy":
+                time.sleep(RETRY_SECONDS)
+            if outcome.state == "failed":
+                raise UserError(outcome.message) from outcome.cause
+            yield item, outcome
+
+
+def _call(packed: bytes, function: Callable[..., Any], *arguments: Any) -> Any:
+    live.unpack(packed)
+    return function(*arguments)
+
+
+def _run_job(item: WorkItem, runtime: RuntimeConfig) -> Outcome:
+    return replace(run_job(item, runtime), cause=None)  # Not every exception can be sent back.
+
+
+def _start(launcher: int, shows_notes: bool) -> None:
     # The launcher decides what an interruption means, and its tables own standard output.
     # Slurm warns every process of a job with SIGUSR2 and SIGTERM before it requeues the job.
     for name in ("SIGINT", "SIGTERM", "SIGUSR2"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     os.dup2(2, 1)
-    if threads:
-        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-            os.environ[name] = str(threads)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    process.claim()
+    if shows_notes:
+        process.show_notes()
+    threading.Thread(target=_exit_with, args=(launcher,), daemon=True).start()
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _exit_with(launcher: int) -> None:
+    import psutil
+
+    while os.getppid() == launcher and psutil.pid_exists(launcher):
+        time.sleep(0.2)
+    os._exit(1)

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dabench import gc
-from dabench.config.recipe import Job
-from dabench.records.folder import RunFolder
+from dabench.records.job import Job
 from dabench.records.plan import Plan
 from dabench.records.run import Damaged, Reader, Run
 
 
 @dataclass
 class SweepStatus:
+    """The jobs of a plan, by their state."""
+
     done: dict[Job, Run] = field(default_factory=dict)
     thin: dict[Job, Run] = field(default_factory=dict)
     """Finished, but without the measurements of a rule that was added later."""
@@ -23,30 +24,37 @@ class SweepStatus:
 
     @property
     def finished(self) -> dict[Job, Run]:
+        """Those that have a record."""
         return self.done | self.thin
 
     @property
     def unfinished(self) -> list[Job]:
+        """Those that are not done."""
         return [*self.thin, *self.running, *self.failed, *self.missing, *self.damaged]
 
+    @gc.paused()
+    def add(
+        self, plan: Plan, jobs: Iterable[Job], output_dir: Path, packed: Iterable[Run] = ()
+    ) -> "SweepStatus":
+        """Look up some jobs. A `packed` run stands in for a record that a job's folder lacks."""
+        reader, spare = Reader(), {run.job.id: run for run in packed}
+        for job in jobs:
+            folder = job.folder(output_dir)
+            try:
+                run: Run | None = reader.read(folder.record)
+            except FileNotFoundError:
+                run = spare.get(job.id) if spare else None
+            except Damaged as error:
+                self.damaged[job] = str(error)
+                continue
+            if run:
+                (self.done if plan.measures_of(job) <= run.measures else self.thin)[job] = run
+            else:
+                state = folder.unfinished_state() if folder.path.exists() else "missing"
+                getattr(self, state).append(job)
+        return self
 
-@gc.paused()
+
 def survey(plan: Plan, output_dir: Path, packed: Iterable[Run] = ()) -> SweepStatus:
-    """A `packed` run stands in for a record that the job's own folder lacks."""
-    found, reader = SweepStatus(), Reader()
-    spare = {run.job.id: run for run in packed}
-    for key, job in plan.jobs().items():
-        folder = RunFolder(job.folder(output_dir))
-        try:
-            run: Run | None = reader.read(folder.record)
-        except FileNotFoundError:
-            run = spare.get(key)
-        except Damaged as error:
-            found.damaged[job] = str(error)
-            continue
-        if run:
-            (found.done if plan.measures_of(job) <= run.measures else found.thin)[job] = run
-        else:
-            state = folder.unfinished_state() if folder.path.exists() else "missing"
-            getattr(found, state).append(job)
-    return found
+    """The status of all of a plan's jobs."""
+    return SweepStatus().add(plan, plan.jobs().values(), output_dir, packed)

@@ -1,30 +1,48 @@
 """`tune_once`: which runs repeat the first trial's winners."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
 
-from dabench.config.recipe import Job
-from dabench.selection.choose import choose, helpers_of
-from dabench.sweep.planning import Sweep
-from dabench.sweep.status import SweepStatus
+from dabench.records.job import Job
+from dabench.records.plan import Plan
+from dabench.selection.base import Rule
+from dabench.selection.choose import Lookup, choose
 
 
-def repeats(sweep: Sweep, found: SweepStatus) -> list[list[Any]]:
-    runs = found.finished
-    by_id = {job.id: run for job, run in runs.items()}
-    planned = []
-    for number, row in enumerate(sweep.plan.rows):
-        if not row.recipe.values["tune_once"]:
-            continue
-        for (sources, target), rule in ((c, rule) for c in row.columns for rule in sweep.rules):
-            draws = [0] if rule.default_draw_only else row.draws
-            jobs = (Job(row.recipe, sources, (target,), row.trials[0], draw) for draw in draws)
-            searched = [by_id[job.id] for job in jobs if job.id in by_id]
-            if winner := choose(rule, searched, lambda job: by_id.get(job.id)):
-                job = winner.run.job
-                needed = [job, *(helpers_of(job).values() if rule.needs_helpers else ())]
-                planned += [
-                    [number, one.sources, one.held_out, trial, one.draw]
-                    for trial in row.trials[1:]
-                    for one in needed
-                ]
-    return planned
+@dataclass(frozen=True)
+class Search:
+    """The `draws` of one target's first trial, whose winner under a rule the `later_trials` repeat."""
+
+    rule: Rule
+    draws: tuple[Job, ...]
+    later_trials: tuple[int, ...]
+
+    def jobs(self) -> list[Job]:
+        """All that the rule reads."""
+        return [job for draw in self.draws for job in self._with_leave_out(draw)]
+
+    def winner(self, lookup: Lookup) -> Job | None:
+        """None while any run is missing, or if every candidate diverged."""
+        if not all(map(lookup, self.jobs())):
+            return None
+        runs = {run: job for job in self.draws if (run := lookup(job))}
+        choice = choose(self.rule, list(runs), lookup)
+        return runs[choice.run] if choice else None
+
+    def repeats(self, winner: Job) -> list[Job]:
+        """The later trials of a draw."""
+        jobs = self._with_leave_out(winner)
+        return [replace(job, trial=trial) for trial in self.later_trials for job in jobs]
+
+    def _with_leave_out(self, job: Job) -> list[Job]:
+        return [*(job.leave_out_jobs().values() if self.rule.leaves_out else ()), job]
+
+
+def searches(plan: Plan, rules: list[Rule]) -> Iterator[Search]:
+    """One for each cell and rule of the rows that are tuned once."""
+    for row in (row for row in plan.rows if row.config.optimization.tune_once):
+        for (sources, target), rule in product(row.columns, rules):
+            draws = row.draws[:1] if rule.default_draw_only else row.draws
+            jobs = (Job(row.config, sources, (target,), row.trials[0], draw) for draw in draws)
+            yield Search(rule, tuple(jobs), tuple(row.trials[1:]))

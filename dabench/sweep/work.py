@@ -1,101 +1,95 @@
-"""Which of a plan's jobs a launch must run, and the watch that it keeps over them."""
+"""One run for a launcher to start, and the order in which such items may go."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Literal
 
-from dabench.config.options import RuntimeConfig
-from dabench.config.recipe import ENTRY_KINDS, Job, Recipe
-from dabench.config.registry import fold
-from dabench.errors import UserError, note, unknown
-from dabench.progress import bar
-from dabench.records.folder import RunFolder
-from dabench.records.plan import Plan
-from dabench.records.run import Run
-from dabench.records.staleness import Staleness
-from dabench.sweep.status import SweepStatus
-from dabench.sweep.worker import Outcome, WorkItem
+from dabench.records.job import Job
+from dabench.records.kept_model import KeptModel
+from dabench.records.run import Damaged, Reader, stored_runs
+from dabench.selection.choose import Keep, Lookup
+from dabench.sweep.tuning import Search
 
 
-def orders_for(
-    plan: Plan, found: SweepStatus, options: RuntimeConfig, keep: str | None
-) -> list[WorkItem]:
-    """In the plan's order, but with the runs that load the same data side by side."""
-    finished = found.finished
-    redo = _to_redo(plan, finished, options)
-    orders = []
-    for job in dict.fromkeys([*found.unfinished, *redo]):
-        folder = RunFolder(job.folder(options.output_dir))
-        old = finished.get(job)
-        replaces = folder.version() if old or job in found.damaged else None
-        # A fuller record must not cost the user measurements or weights that they had.
-        measures = plan.measures_of(job) | (old.measures if old else frozenset())
-        wanted = keep or (plan.report["selection"][0] if old and folder.model.exists() else None)
-        orders.append(WorkItem(job, measures, replaces, wanted if len(job.held_out) == 1 else None))
-    datasets = {row.recipe.dataset: None for row in plan.rows}
-    place = {label: number for number, label in enumerate(datasets)}
-    return sorted(orders, key=lambda o: (place[o.job.recipe.dataset], o.job.trial, o.keep or ""))
+@dataclass(frozen=True)
+class Outcome:
+    """How an item ended. Another launch holds one that is `busy`; `full` is the disk."""
+
+    state: Literal["done", "diverged", "skipped", "busy", "failed", "full"]
+    message: str = ""
+    cause: BaseException | None = None
 
 
-def _to_redo(plan: Plan, finished: dict[Job, Run], options: RuntimeConfig) -> list[Job]:
-    wanted = {fold(name) for name in options.rerun or ()}
-    if not wanted:
-        return []
-    if wanted & {"all", "true"}:
-        return list(finished)
-    spellings = {row.recipe: _spellings(row.recipe) for row in plan.rows}
-    known = {"stale", "false", *(name for names in spellings.values() for name in names)}
-    for name in options.rerun or ():
-        if fold(name) not in map(fold, known):
-            raise unknown("name to rerun", name, sorted(known - {"false"}))
-    staleness = Staleness(options.registry, plan.fingerprints)
-    named = {recipe for recipe, names in spellings.items() if wanted & set(map(fold, names))}
-    return [
-        job
-        for job, run in finished.items()
-        if job.recipe in named or ("stale" in wanted and staleness.changed(run))
-    ]
+@dataclass(frozen=True)
+class WorkItem:
+    """A job, and what this launch wants of it."""
+
+    job: Job
+    measures: frozenset[str]
+    replaces: int | None = None
+    """The version of the record that the launcher saw, and wants replaced."""
+    keep: Keep | None = None
+    seed: int | None = None
+    threads: int | None = None
+    """With `seed`, those of a record that still holds, so that its scores come out the same."""
+    only_if_it_wins: tuple[Search, ...] = ()
+    """The repeat of a draw runs only if that draw wins one of these."""
+
+    def needs(self) -> list[Job]:
+        """The jobs whose records its kept model is chosen by."""
+        leaves_out = self.keep and self.keep.rule.leaves_out
+        return list(self.job.leave_out_jobs().values()) if leaves_out else []
+
+    def waits_for(self) -> set[str]:
+        """The ids of the jobs that must end before it starts."""
+        searched = (job for search in self.only_if_it_wins for job in search.jobs())
+        return {job.id for job in (*self.needs(), *searched)}
+
+    def is_wanted(self, output_dir: Path) -> bool:
+        """Asked once all that it waits for has ended."""
+        lookup = successful_runs(output_dir)
+        winners = (search.winner(lookup) for search in self.only_if_it_wins)
+        return not self.only_if_it_wins or any(won and won.draw == self.job.draw for won in winners)
+
+    def outcome_on_disk(self, output_dir: Path) -> Outcome | None:
+        """Its outcome, if any process has already stored all that is wanted."""
+        folder, keep = self.job.folder(output_dir), self.keep
+        if folder.version() in (None, self.replaces):
+            return None
+        if keep and keep.step is not None:
+            model = KeptModel.read(folder.model)
+            if not model or (model.step, model.selection) != (keep.step, keep.rule.name):
+                return None
+        with suppress(Damaged):
+            run = Reader().read(folder.record)
+            if self.measures <= run.measures:
+                return Outcome("diverged" if run.diverged else "done")
+        return None
 
 
-def _spellings(recipe: Recipe) -> set[str]:
-    return {*(recipe.names[kind] for kind in ENTRY_KINDS), recipe.dataset, recipe.algorithm}
+def successful_runs(output_dir: Path) -> Lookup:
+    """Finds finished runs, but not one whose latest attempt failed and left the record before it."""
+    stored = stored_runs(output_dir)
+    return lambda job: None if job.folder(output_dir).error.exists() else stored(job)
 
 
-def data_moved(found: SweepStatus, options: RuntimeConfig) -> bool:
-    """Whether this launch looks for the data somewhere other than the finished runs did."""
-    return any(
-        run.job.recipe.paths != job.recipe.paths
-        or run.paths.get("data_dir") != str(options.data_dir)
-        or not run.files
-        for job, run in found.finished.items()
-    )
+def dependencies(items: Sequence[WorkItem]) -> TopologicalSorter[int]:
+    """A prepared graph of the items' positions. Jobs that are not among them have already ended."""
+    positions = {item.job.id: position for position, item in enumerate(items)}
+    graph = TopologicalSorter[int](dict.fromkeys(range(len(items)), ()))
+    for position, item in enumerate(items):
+        graph.add(position, *(positions[job] for job in item.waits_for() & positions.keys()))
+    graph.prepare()
+    return graph
 
 
-def samples(orders: Iterable[WorkItem]) -> list[Job]:
-    """One job for each way in which the data is split and each model is built."""
-    shaping = ("dataset.", "model.", "setting", "shots", "transductive", "label_shift", "groups")
-    kinds: dict[Any, str] = {}
-    chosen: dict[Any, Job] = {}
-    for job in (order.job for order in orders):
-        if job.recipe not in kinds:
-            values = [item for item in job.recipe.values.items() if item[0].startswith(shaping)]
-            kinds[job.recipe] = repr([job.recipe.dataset, values])
-        chosen.setdefault((kinds[job.recipe], job.held_out), job)
-    return list(chosen.values())
-
-
-def watch(outcomes: Iterator[tuple[WorkItem, Outcome]], total: int, fail_fast: bool) -> int:
-    """Shows progress, and reports each failure as it happens. Returns how many failed."""
-    failed = 0
-    with bar("runs", total) as advance:
-        for order, outcome in outcomes:
-            advance(1)
-            if outcome.state == "full":
-                raise UserError(f"{outcome.message}; free some space, and the same command resumes")
-            if outcome.state == "diverged":
-                note(f"diverged: {order.job}")
-            elif outcome.state == "failed":
-                failed += 1
-                note(f"failed: {order.job}: {outcome.message}")
-                if fail_fast:
-                    raise UserError("stopped at the first failure, as fail_fast asks")
-    return failed
+def waves(items: Sequence[WorkItem]) -> list[list[WorkItem]]:
+    """The items in groups, each of which waits only for those before it."""
+    graph, found = dependencies(items), []
+    while ready := sorted(graph.get_ready()):
+        found.append([items[position] for position in ready])
+        graph.done(*ready)
+    return found

@@ -1,143 +1,144 @@
-"""What a worker process does with one order. Every launcher ends here."""
+"""What a process does with one work item. Every launcher ends here."""
 
 import errno
 import gc as python_gc
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cache
-from typing import Literal
 
 from filelock import Timeout
 
 from dabench import gc
-from dabench.config.options import RuntimeConfig
-from dabench.config.recipe import Job, Recipe
+from dabench.config.schema import RunConfig
 from dabench.errors import UserError
-from dabench.files import atomic
+from dabench.files import atomic, digest
+from dabench.plugins.modules import explain
 from dabench.records.folder import RunFolder
-from dabench.records.run import Damaged, Reader
-from dabench.selection.base import Rule
+from dabench.records.job import Job
+from dabench.records.kept_model import KeptModel
+from dabench.records.provenance import code_of
+from dabench.records.run import stored_runs
+from dabench.sweep.resources import cores
+from dabench.sweep.work import Outcome, WorkItem, successful_runs
+from dabench.training.history import Row
+from dabench.training.runtime import RuntimeConfig
 
-
-@dataclass(frozen=True)
-class WorkItem:
-    job: Job
-    measures: frozenset[str]
-    replaces: int | None = None
-    """The version of the record that the launcher saw, and wants replaced."""
-    keep: str | None = None
-    """The rule whose choice of weights to store."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    state: Literal["done", "diverged", "busy", "failed", "full"]
-    message: str = ""
+Observer = Callable[[Row], None]
 
 
 @cache
 def warm_up() -> None:
+    """Import all that training needs."""
     with gc.importing():
         import torch
 
-        import dabench.training.run  # noqa: F401
+        import dabench.training.trainer  # noqa: F401
 
-        torch.optim.SGD([torch.zeros(1)])  # The first optimiser imports as much again as torch did.
+        torch.optim.SGD([torch.zeros(1)])  # The first optimizer imports as much again as torch did.
 
 
-def run_job(
-    order: WorkItem,
-    options: RuntimeConfig,
-    observer: Callable[[dict[str, float]], None] | None = None,
-) -> Outcome:
-    folder = RunFolder(order.job.folder(options.output_dir))
+def run_job(item: WorkItem, runtime: RuntimeConfig, observer: Observer | None = None) -> Outcome:
+    """Train an item's job, unless another process has. A failure is stored, and returned."""
+    folder = item.job.folder(runtime.output_dir)
     try:
+        if not item.is_wanted(runtime.output_dir):
+            return Outcome("skipped")
         folder.path.mkdir(parents=True, exist_ok=True)
         with folder.lock():
-            return _holding_the_lock(order, options, folder, observer)
+            try:
+                return item.outcome_on_disk(runtime.output_dir) or _train(item, runtime, observer)
+            except (Exception, SystemExit) as error:
+                return _failure(error, folder)
     except Timeout:
         return Outcome("busy")
-    except OSError as error:
+    except (OSError, UserError) as error:
         return _failure(error, folder)
 
 
-def _holding_the_lock(
-    order: WorkItem,
-    options: RuntimeConfig,
-    folder: RunFolder,
-    observer: Callable[[dict[str, float]], None] | None,
-) -> Outcome:
-    measures = order.measures
-    if folder.version() not in (None, order.replaces):  # Another launch got here first.
-        with suppress(Damaged):
-            run = Reader().read(folder.record)
-            if measures <= run.measures:
-                return Outcome("diverged" if run.diverged else "done")
-            measures |= run.measures
+def _train(item: WorkItem, runtime: RuntimeConfig, observer: Observer | None) -> Outcome:
+    folder, keep, measures = item.job.folder(runtime.output_dir), item.keep, item.measures
+    succeeded = successful_runs(runtime.output_dir)
+    for job in (job for job in item.needs() if not succeeded(job)):
+        raise UserError(f"its kept model is chosen by a run that failed: {job}")
+    if folder.version() != item.replaces and (run := stored_runs(runtime.output_dir)(item.job)):
+        model = KeptModel.read(folder.model)
+        if keep and model and model.step == keep.step and measures <= run.measures:
+            model.rename_rule(folder.model, keep.rule.name)
+            return Outcome("done")
+        measures |= run.measures  # Another launch may have got here first, with other rules.
     folder.remove_scratch()
-    try:
-        warm_up()
-        from dabench.training.run import Training
+    warm_up()
+    from dabench.training import devices
+    from dabench.training.trainer import Trainer
 
-        python_gc.collect()  # Cycles hold the last run's networks, and the collector would come too late.
-        rule = Rule.named(options.registry, order.keep) if order.keep else None
-        return Outcome(Training(order.job, options, measures, rule, observer).run()["outcome"])
-    except (Exception, SystemExit) as error:
-        return _failure(error, folder)
-
-
-def outcome_on_disk(order: WorkItem, folder: RunFolder) -> Outcome | None:
-    """What a worker on another machine has made of an order, if anything yet."""
-    if folder.version() not in (None, order.replaces):
-        with suppress(Damaged):
-            return Outcome("diverged" if Reader().read(folder.record).diverged else "done")
-    with suppress(FileNotFoundError):
-        cause = folder.error.read_text(encoding="utf-8").strip().rpartition("\n")[2]
-        return Outcome("failed", f"{cause} (see {folder.error})")
-    return None
+    python_gc.collect()  # Cycles hold the last run's networks, and the collector would come too late.
+    if item.threads:
+        runtime = replace(runtime, threads=min(item.threads, cores()))
+    with devices.borrowed(runtime.device), runtime.importer.active():
+        trainer = Trainer(
+            item.job, runtime, measures=measures, keep=keep, seed=item.seed, observer=observer
+        )
+        return Outcome(trainer.run()["outcome"])
 
 
 def _failure(error: BaseException, folder: RunFolder) -> Outcome:
-    store_error(folder, traceback.format_exc())
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Outcome("full", f"the disk that holds {error.filename or folder.path} is full")
-    if isinstance(error, UserError):
-        return Outcome("failed", str(error))
-    cause = "".join(traceback.format_exception_only(error)).splitlines()[0]
-    return Outcome("failed", f"{cause} (traceback in {folder.error})")
+        outcome = Outcome("full", f"the disk that holds {error.filename or folder.path} is full")
+    else:
+        outcome = Outcome("failed", str(error) if isinstance(error, UserError) else explain(error))
+    store_error(folder, f"{traceback.format_exc()}\n{outcome.message}\n")
+    if outcome.state == "failed" and not isinstance(error, UserError):
+        outcome = replace(outcome, message=f"{outcome.message}; the traceback is in {folder.error}")
+    return replace(outcome, cause=error)
 
 
 def store_error(folder: RunFolder, text: str) -> None:
+    """Mark a run as failed. The last line of `text` is the cause."""
     with suppress(OSError):  # A full disk must not hide the first cause.
         folder.path.mkdir(parents=True, exist_ok=True)
         with atomic(folder.error) as scratch:
             scratch.write_text(text, encoding="utf-8")
 
 
-def check(recipes: list[Recipe], jobs: list[Job], options: RuntimeConfig) -> dict[str, str]:
-    """Before any training: prepare the data, load the code and make the splits of these jobs.
+def check(configs: list[RunConfig], jobs: list[Job], runtime: RuntimeConfig) -> dict[str, str]:
+    """Before any training: load the code, prepare the data, and make the splits of these jobs.
 
-    Returns the fingerprint of each recipe's data.
+    Returns:
+        The fingerprint of each config's data, by its id.
     """
     warm_up()
-    from dabench.config.resolve import entries_of
     from dabench.training import devices
-    from dabench.training.inputs import RunData, source_of
-    from dabench.training.run import assemble
 
-    device = devices.activate(options.device, options.threads)
-    for recipe in recipes:
-        for entry in entries_of(options.registry, recipe).values():
-            options.registry.load(entry["_target_"])
-    marks = {recipe.key: source_of(recipe, options, device).fingerprint for recipe in recipes}
+    try:
+        with devices.borrowed(runtime.device), runtime.importer.active():
+            return _check(configs, jobs, runtime)
+    except (UserError, OSError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise UserError(explain(error)) from error
+
+
+def _check(configs: list[RunConfig], jobs: list[Job], runtime: RuntimeConfig) -> dict[str, str]:
+    from dabench.training import building, datasets, devices, trainer
+
+    device, importer = devices.activate(runtime.device, runtime.threads), runtime.importer
+    for config in configs:
+        code_of(config, (), importer)
+        for entry, arguments in [
+            (config.model.entry, config.model.arguments),
+            *building.algorithm_layers(config),
+        ]:
+            building.checked_arguments(importer, entry, arguments)
+    prepared = {
+        config.id: datasets.prepare_dataset(config, runtime, device).version for config in configs
+    }
     built = set()
     for job in jobs:
-        RunData(job, options, device)
-        model = repr([item for item in job.recipe.values.items() if item[0].startswith("model.")])
-        if model not in built:  # Fetches pretrained weights once, or says that it cannot.
-            built.add(model)
+        data = trainer.load_data(job, runtime)
+        if (model := digest([job.config.model.entry.name, job.config.model.values])) not in built:
+            built.add(model)  # Fetches pretrained weights once, or says that it cannot.
             with suppress(RuntimeError, ValueError, TypeError):  # The run itself reports a bug.
-                assemble(job, options)
-    return marks
+                building.build_encoder(importer, job.config.model, data.dataset, data.example())
+    return {key: str(version.fingerprint) for key, version in prepared.items()}

@@ -1,68 +1,128 @@
-"""From entries and values to objects."""
+"""From a config's parts to objects."""
 
 import inspect
-from dataclasses import fields
+import typing
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor
-
 from dabench.algorithms.base import Algorithm, AlgorithmSetup
-from dabench.algorithms.optimiser import Settings
-from dabench.config.recipe import Job, Recipe, arguments
-from dabench.config.registry import Entry, Registry
-from dabench.config.resolve import entries_of
-from dabench.data.tasks import Task
-from dabench.errors import UserError
+from dabench.config.entry import Entry
+from dabench.config.keys import Key, Value, keys_of
+from dabench.config.schema import ModelConfig, RunConfig
+from dabench.data.base import Dataset
+from dabench.data.structures import Structure, shapes
+from dabench.errors import UserError, check_known
 from dabench.models.encoder import Encoder
+from dabench.plugins.importer import Importer
+from dabench.training.optimizers import FusedOptimizer
 
 
-def construct(registry: Registry, entry: Entry, first: object, values: dict[str, Any]) -> Any:
-    target = registry.load(entry["_target_"])
+def construct(importer: Importer, entry: Entry, first: object, arguments: Mapping[str, Any]) -> Any:
+    """Call an entry's `_target_` with its one positional argument and its own."""
+    return importer.load(entry._target_)(first, **checked_arguments(importer, entry, arguments))
+
+
+def checked_arguments(
+    importer: Importer, entry: Entry, arguments: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The arguments in the types of the constructor's annotations, if they fit its signature."""
+    target = importer.load(entry._target_)
+    signature = inspect.signature(target)
+    parameters = list(signature.parameters.values())[1:]
+    for name in (one.name for one in parameters if one.name in keys_of(type(entry))):
+        if name in entry.written or signature.parameters[name].default is inspect.Parameter.empty:
+            raise UserError(
+                f"{entry.origin}: `{name}` describes an entry, so it cannot also be an argument "
+                f"of {entry._target_}; rename the argument"
+            )
+    if not any(one.kind is one.VAR_KEYWORD for one in parameters):
+        known = [*(one.name for one in parameters), *keys_of(type(entry))]
+        check_known(f"key in {entry.origin}:", arguments, known)
     try:
-        inspect.signature(target).bind(first, **values)
+        signature.bind(None, **arguments)
     except TypeError as error:
-        raise UserError(
-            f"{entry.kind}/{entry.name}.yaml does not fit {entry['_target_']}: {error}"
-        ) from error
-    return target(first, **values)
+        raise UserError(f"{entry.origin} does not fit {entry._target_}: {error}") from error
+    hints = {}
+    with suppress(
+        NameError, TypeError, AttributeError
+    ):  # Annotations that exist only for checkers.
+        hints = typing.get_type_hints(target.__init__ if inspect.isclass(target) else target)
+    return {
+        name: _typed(f"{entry.kind}.{name}", value, hints.get(name), entry.arguments.get(name))
+        for name, value in arguments.items()
+    }
+
+
+def _typed(name: str, value: Any, annotation: Any, default: Value) -> Any:
+    if value is None or not isinstance(value, Value):
+        return value
+    if annotation is not None:
+        key = Key(annotation)
+        is_plain = (
+            key.kind in (bool, int, float, str, Path)
+            and len({*typing.get_args(annotation)} - {type(None)}) < 2
+        )
+        return key.convert(name, value) if is_plain else value
+    if isinstance(default, int | float):  # With no annotation, any number may stand for a number.
+        Key(bool if isinstance(default, bool) else float).convert(name, value)
+    return value
 
 
 def build_encoder(
-    registry: Registry, recipe: Recipe, values: dict[str, Any], example: Tensor
+    importer: Importer, config: ModelConfig, dataset: Dataset, example: Structure
 ) -> Encoder:
-    entry = entries_of(registry, recipe)["model"]
-    own = arguments(values | recipe.paths, "model")
-    model = construct(registry, entry, tuple(example.shape[1:]), own)
-    return Encoder(model, example, bf16=values["precision"] == "bf16")
+    """A new model, for inputs like the one in `example`."""
+    model = construct(importer, config.entry, shapes(example), config.arguments)
+    # Not the bound method, which would take the dataset along into every copy of the model.
+    return Encoder(
+        model, example, bf16=config.precision == "bf16", collate=lambda x: dataset.collate(x)
+    )
 
 
 def build_algorithm(
-    registry: Registry, job: Job, task: Task, example: Tensor, domains: int, source_size: int
+    importer: Importer,
+    config: RunConfig,
+    dataset: Dataset,
+    *,
+    example: Structure,
+    domains: int,
+    source_size: int,
 ) -> Algorithm:
-    values = job.values
+    """A new algorithm, on the host. The keywords are those of `AlgorithmSetup`."""
 
     def featurizer(shape: tuple[int, ...] | None = None) -> Encoder:
         like = example if shape is None else example.new_zeros((1, *shape))
-        return build_encoder(registry, job.recipe, values, like)
+        return build_encoder(importer, config.model, dataset, like)
 
-    settings = Settings(**{f.name: values[f.name] for f in fields(Settings) if f.name in values})
     setup = AlgorithmSetup(
-        task=task,
-        input_shape=tuple(example.shape[1:]),
+        task=dataset.task,
+        example=example,
         domains=domains,
         source_size=source_size,
-        batch_size=values["batch_size"],
-        steps=values["steps"],
-        eval_every=values["eval_every"],
-        settings=settings,
+        batch_size=config.optimization.batch_size,
+        steps=config.optimization.steps,
+        eval_every=config.optimization.eval_every,
+        optimizer=config.optimization,
+        make_optimizer=FusedOptimizer,
         featurizer=featurizer,
     )
-    entry = entries_of(registry, job.recipe)["algorithm"]
-    own = arguments(values, "algorithm")
-    if base := entry.get("wrapped"):
-        own["base"] = construct(
-            registry, base, setup, {name: own.pop(name) for name in base.arguments}
+    algorithm = None
+    for entry, arguments in algorithm_layers(config):
+        algorithm = construct(
+            importer, entry, setup, arguments | ({"base": algorithm} if algorithm else {})
         )
-    algorithm = construct(registry, entry, setup, own)
-    return algorithm.to(memory_format=torch.channels_last)
+    if not isinstance(algorithm, Algorithm):
+        raise UserError(
+            f"{config.algorithm.entry._target_} must be a subclass of dabench.Algorithm"
+        )
+    return algorithm
+
+
+def algorithm_layers(config: RunConfig) -> list[tuple[Entry, dict[str, Value]]]:
+    """The algorithm with its arguments; before it, the base that it wraps with that one's."""
+    entry, own = config.algorithm.entry, dict(config.algorithm.arguments)
+    if not (base := entry.wrapped):
+        return [(entry, own)]
+    return [(base, {name: own.pop(name) for name in base.arguments}), (entry, own)]

@@ -1,14 +1,13 @@
-"""Choosing a device, and making a process reproducible and fast on it."""
+"""Choosing a device, and making a process reproducible on it."""
 
-import ctypes
-import platform
-import random
 import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
-import numpy as np
 import torch
 
+from dabench.data import generators
 from dabench.errors import UserError
 
 
@@ -27,41 +26,47 @@ def available(name: str) -> list[str]:
 
 
 def activate(name: str, threads: int | None) -> torch.device:
+    """Make a device the current one, with reproducible kernels. `borrowed` undoes this."""
     device = torch.device(available(name)[0])
     if threads:
         torch.set_num_threads(threads)
-    _keep_freed_memory()
     if device.type == "cuda":
-        torch.backends.cudnn.deterministic = True
-        # Torch warns of this outside a graph, but a fused optimiser does the same work either way.
+        torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark = True, False
+        # Torch warns of this outside a graph, but a fused optimizer does the same work either way.
         warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
         torch.cuda.set_device(device)
+        _stream(device).wait_stream(torch.cuda.current_stream())
         torch.cuda.set_stream(_stream(device))
     return device
 
 
+@contextmanager
+def borrowed(name: str) -> Iterator[None]:
+    """Train within this, and the process's threads, generators, stream and flags are as before."""
+    device, cudnn = torch.device(available(name)[0]), torch.backends.cudnn
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        stack.enter_context(generators.forked(device))
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        if device.type == "cuda":
+            for flag in ("deterministic", "benchmark"):
+                stack.callback(setattr, cudnn, flag, getattr(cudnn, flag))
+            stack.callback(torch.cuda.set_device, torch.cuda.current_device())
+            stack.callback(torch.cuda.set_stream, torch.cuda.current_stream(device))
+            stack.callback(_stream(device).synchronize)
+        yield
+
+
 def describe(device: torch.device) -> str:
+    """The GPU's name, or the kind of device."""
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
-
-
-def seed_everything(seed: int) -> None:
-    """A user's own entry may draw from any of these."""
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.manual_seed(seed)
 
 
 @cache
 def _stream(device: torch.device) -> torch.cuda.Stream:
     """Graphs cannot be captured on the default stream, so all work goes to this one."""
     return torch.cuda.Stream(device)
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """By default glibc hands each large tensor back to the kernel, and faults it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_threshold, 2**30)
-        libc.mallopt(trim_threshold, 2**31 - 1)

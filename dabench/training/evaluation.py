@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from dabench.algorithms.base import Algorithm
-from dabench.config.registry import Registry
-from dabench.data.batch import Labelled, Part
+from dabench.data import generators, structures
+from dabench.data.batch import NO_TARGET, DataView, Labelled, Part
+from dabench.data.structures import Structure
+from dabench.errors import check_known
 from dabench.models.folding import folded
+from dabench.plugins.importer import Importer
 from dabench.training.inputs import RunData, Split
 
-Function = Callable[[Tensor], Tensor]
+Function = Callable[[Structure], Structure]
 
 
 class Diverged(Exception):
@@ -23,37 +26,54 @@ class Diverged(Exception):
 
 
 class Evaluator:
-    """Also the `DataView` that algorithms and label-free measures read."""
+    """Reads any split of a run. An algorithm or a measure gets only a `view` of it."""
 
-    def __init__(self, algorithm: Algorithm, data: RunData, registry: Registry) -> None:
-        self._algorithm, self._data, self._registry = algorithm, data, registry
+    def __init__(self, algorithm: Algorithm, data: RunData, importer: Importer) -> None:
+        self._algorithm, self._data, self._importer = algorithm, data, importer
         self._batch = algorithm.eval_batch or algorithm.featurizer.batch_for(data.device)
-        self._memo: dict[tuple[Function, Split], Tensor] = {}
+        self._memo: dict[tuple[Function, Split], Structure] = {}
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Evaluation leaves the training generators alone, whatever a user's entry draws in it."""
-        device = self._data.device
+        """Evaluation mode. It leaves the training generators alone, whatever is drawn in it."""
         self._algorithm.eval()
         try:
-            with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.no_grad():
+            with generators.forked(self._data.device), torch.no_grad():
                 yield
         finally:
             self._memo.clear()
             self._algorithm.train()
 
-    def source(self, function: Function, part: Part) -> Labelled:
-        splits = [parts[part] for parts in self._data.sources.values()]
-        labels = [split.loaded.y[split.device_rows] for split in splits]
-        return Labelled(torch.cat([self.apply(function, s) for s in splits]), torch.cat(labels))
+    def view(self, *, with_target: bool) -> DataView:
+        """The sources' training and validation splits; `with_target`, the target's inputs too."""
+        sources, target, apply = self._data.sources, self._data.target, self.apply
 
-    def target(self, function: Function, part: Part) -> Tensor:
-        return self.apply(function, self._data.target[part])
+        class View:
+            def source(self, function: Function, part: Part) -> Labelled:
+                check_known("split of the sources", [part], get_args(Part))
+                splits = [parts[part] for parts in sources.values()]
+                labels = [structures.take(split.loaded.y, split.device_rows) for split in splits]
+                return Labelled(
+                    structures.cat([apply(function, s) for s in splits]), structures.cat(labels)
+                )
+
+            def target(self, function: Function, part: Part) -> Structure:
+                if not with_target:
+                    raise ValueError(NO_TARGET)
+                check_known("split of the target", [part], get_args(Part))
+                return apply(function, target[part])
+
+        return View()
 
     def measure(self, name: str) -> dict[str, float]:
+        """A score such as `source_val`, by `name/domain`; or a measure function's value."""
         data, algorithm = self._data, self._algorithm
         if "." in name:
-            return {name: float(self._registry.load(name)(algorithm, self))}
+            return {
+                name: float(
+                    self._importer.load(name)(algorithm, self.view(with_target=data.adapts))
+                )
+            }
         role, _, part = name.rpartition("_")
         domains, predict = (
             (data.sources, algorithm.on_source) if role == "source" else (data.targets, algorithm)
@@ -65,12 +85,13 @@ class Evaluator:
         }
 
     def score(self, predict: Function, split: Split) -> float:
+        """The task's metric on a whole split."""
         task, domain = self._algorithm.task, split.loaded.domain
-        predicted = task.predictions(self.apply(predict, split)).cpu().numpy()
+        predicted = structures.to_numpy(task.predictions(self.apply(predict, split)))
         meta = {name: column[split.rows] for name, column in domain.meta.items()}
-        return task.score(predicted, domain.y[split.rows], meta)
+        return task.score(predicted, structures.take(domain.y, split.rows), meta)
 
-    def apply(self, function: Function, split: Split) -> Tensor:
+    def apply(self, function: Function, split: Split) -> Structure:
         """A function's values on a split, in the split's order."""
         if (function, split) not in self._memo:
             order = np.arange(len(split))
@@ -80,13 +101,13 @@ class Evaluator:
             transform = self._data.dataset.transform
             batches = self._batches(split, order, positions)
             with folded(self._algorithm):
-                values = torch.cat([function(transform(x, train=False)) for x in batches])
-            if not values.isfinite().all():
+                values = structures.cat([function(transform(x, train=False)) for x in batches])
+            if not all(one.isfinite().all() for one in structures.arrays(values)):
                 raise Diverged
-            self._memo[function, split] = values[positions.argsort()]
+            self._memo[function, split] = structures.take(values, positions.argsort())
         return self._memo[function, split]
 
-    def _batches(self, split: Split, order: np.ndarray, positions: Tensor) -> Iterator[Tensor]:
+    def _batches(self, split: Split, order: np.ndarray, positions: Tensor) -> Iterator[Structure]:
         device, ahead = self._data.device, self._data.ahead
         if not split.streams or not ahead:
             yield from map(split.inputs, positions.split(self._batch))
@@ -96,5 +117,5 @@ class Evaluator:
             for start in range(0, len(order), self._batch):
                 reads.append(reader.submit(split.read, order[start : start + self._batch]))
                 if len(reads) > ahead:
-                    yield reads.pop(0).result().to(device)
-            yield from (read.result().to(device) for read in reads)
+                    yield structures.to_device(reads.pop(0).result(), device)
+            yield from (structures.to_device(read.result(), device) for read in reads)

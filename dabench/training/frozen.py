@@ -1,93 +1,93 @@
 """A dataset seen through a frozen backbone: features are extracted once, and cached."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from filelock import FileLock
 from safetensors.numpy import load_file, save_file
 
-from dabench.config.recipe import Recipe
-from dabench.config.registry import Registry
-from dabench.config.sources import source_hashes
-from dabench.data.base import Dataset, Domain, LazyArray
-from dabench.files import atomic, cache_dir, digest
+from dabench.config.keys import Value
+from dabench.config.schema import ModelConfig, RunConfig
+from dabench.data import generators, structures
+from dabench.data.base import Dataset, Domain
+from dabench.data.structures import Structure
+from dabench.files import cache_dir, cached, digest
+from dabench.models.backbone import FEATURES_ONLY
 from dabench.models.encoder import Encoder
 from dabench.models.folding import folded
+from dabench.plugins.importer import Importer
 from dabench.progress import bar
 from dabench.training.building import build_encoder
 
-_TRAINING_ONLY = {"dataset.augment", "model.dropout", "model.freeze_bn", "model.lr_factor"}
-_TRAINING_ONLY |= {"model.bottleneck", "model.width"}
 
-
-def shaping_values(recipe: Recipe) -> dict[str, Any]:
-    """Every value that could change a frozen feature."""
-    return {
-        key: value
-        for key, value in recipe.values.items()
-        if key.startswith(("dataset.", "model.", "precision")) and key not in _TRAINING_ONLY
-    }
+def extraction_config(config: RunConfig) -> RunConfig:
+    """The config that extracts a run's features. Runs share features exactly when it is the same."""
+    changes: dict[str, Value] = {"model.frozen": False}
+    if config.model.entry._target_ == "dabench.models.backbone.backbone":
+        changes |= {f"model.{name}": value for name, value in FEATURES_ONLY.items()}
+    if config.data.entry._target_.startswith("dabench.data.photos."):
+        changes["dataset.augment"] = "none"
+    return config.with_values(changes)
 
 
 class FrozenFeatures(Dataset):
+    """The features of `images` under `model`. `key` names them in the cache."""
+
     def __init__(
         self,
         images: Dataset,
-        fingerprint: str,
-        recipe: Recipe,
-        registry: Registry,
+        model: ModelConfig,
+        key: str,
+        importer: Importer,
         device: torch.device,
     ) -> None:
         super().__init__(images.context)
-        self.images, self.recipe, self.registry, self.device = images, recipe, registry, device
+        self.images, self.model, self.key = images, model, key
+        self.importer, self.device = importer, device
         self.task, self.holdout_fraction = images.task, images.holdout_fraction
         self.varies_by_trial, self.caveat = images.varies_by_trial, images.caveat
-        code = source_hashes(registry, recipe)
-        self.key = [fingerprint, shaping_values(recipe), code["dataset"], code["model"]]
 
     def prepare(self) -> None:
+        """Extract the features of every domain."""
         for name in self.context.domains:
-            self._cached(name, 0)
+            self.load(name, 0)
 
     def names(self, domain: str) -> np.ndarray | None:
+        """Those of the images."""
         return self.images.names(domain)
 
     def load(self, domain: str, trial: int) -> Domain:
+        """The domain, with examples × width in place of its images."""
         images = self.images.load(domain, trial)
-        features = load_file(self._cached(domain, trial))["features"]
-        return Domain(features, images.y, images.official, images.groups, images.meta)
 
-    def _cached(self, domain: str, trial: int) -> Path:
+        def write(path: Path) -> None:
+            with generators.seeded(0):
+                features = extract(self.backbone, self.images, images.x, self.device, domain)
+            save_file({"features": features}, path)
+
         path = cache_dir("features") / f"{digest([self.key, domain, trial], 16)}.safetensors"
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                with atomic(path) as scratch, torch.random.fork_rng([]):
-                    x = self.images.load(domain, trial).x
-                    features = extract(self._backbone, self.images, x, self.device, domain)
-                    save_file({"features": features}, scratch)
-        return path
+        return replace(images, x=cached(path, write, lambda path: load_file(path)["features"]))
 
     @cached_property
-    def _backbone(self) -> Encoder:
-        first = self.images.load(self.context.domains[0], 0).x[np.arange(1)]
-        example = self.images.transform(torch.from_numpy(first), train=False)
-        values = self.recipe.values | {"model.frozen": False, "model.bottleneck": None}
-        encoder = build_encoder(self.registry, self.recipe, values, example)
-        return encoder.to(self.device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    def backbone(self) -> Encoder:
+        """In evaluation mode, on the device."""
+        first = structures.take(self.images.load(self.context.domains[0], 0).x, np.arange(1))
+        example = self.images.transform(structures.to_device(first, "cpu"), train=False)
+        return build_encoder(self.importer, self.model, self.images, example).to(self.device).eval()
 
 
 @torch.no_grad()
 def extract(
-    backbone: Encoder, dataset: Dataset, x: np.ndarray | LazyArray, device: torch.device, name: str
+    backbone: Encoder, dataset: Dataset, x: Structure, device: torch.device, name: str
 ) -> np.ndarray:
-    size = backbone.batch_for(device)
-    features = np.empty((len(x), backbone.width), np.float32)
-    with bar(f"features of {name}", len(x)) as advance, folded(backbone):
-        for rows in np.split(np.arange(len(x)), range(size, len(x), size)):
-            inputs = dataset.transform(torch.from_numpy(x[rows]).to(device), train=False)
-            features[rows] = backbone(inputs).cpu().numpy()
+    """The features of a domain's stored inputs, examples × width."""
+    size, examples = backbone.batch_for(device), structures.length(x)
+    features = np.empty((examples, backbone.width), np.float32)
+    with bar(f"features of {name}", examples) as advance, folded(backbone):
+        for rows in np.split(np.arange(examples), range(size, examples, size)):
+            stored = structures.to_device(structures.take(x, rows), device)
+            features[rows] = backbone(dataset.transform(stored, train=False)).cpu().numpy()
             advance(len(rows))
     return features

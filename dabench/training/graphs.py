@@ -7,21 +7,18 @@ import torch
 from torch import Tensor
 
 from dabench.algorithms.base import Stats
-from dabench.config import keys
-from dabench.config.options import RuntimeConfig
-from dabench.config.recipe import Recipe
-from dabench.config.resolve import entries_of
+from dabench.config.schema import RunConfig
+from dabench.training.runtime import RuntimeConfig
 
 WARM_UP = 2
 
 
-def wanted(recipe: Recipe, options: RuntimeConfig) -> bool:
+def wanted(config: RunConfig, runtime: RuntimeConfig) -> bool:
     """An entry that a graph would break opts out, so one sweep can hold both kinds."""
-    check = keys.EXECUTION["cuda_graphs"].check
-    return options.cuda_graphs and all(
-        check(f"cuda_graphs in {entry.kind}/{entry.name}.yaml", entry.get("cuda_graphs", True))
-        for entry in entries_of(options.registry, recipe).values()
-    )
+    algorithm = config.algorithm.entry
+    base = algorithm.wrapped or algorithm
+    allowed = config.model.entry.cuda_graphs and algorithm.cuda_graphs and base.cuda_graphs
+    return runtime.cuda_graphs and allowed
 
 
 class Graphed:

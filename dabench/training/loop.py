@@ -7,49 +7,46 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
-import numpy as np
-from torch import Tensor
-
 from dabench.algorithms.base import Algorithm, Stage, Stats
 from dabench.data.batch import DataView
-from dabench.selection.base import is_blind
+from dabench.data.structures import Structure
 from dabench.training.evaluation import Diverged, Evaluator
 from dabench.training.graphs import Graphed
+from dabench.training.history import History, Row
 from dabench.training.inputs import RunData
+from dabench.training.keeper import Keeper
 from dabench.training.sampler import BatchSampler
-from dabench.training.state import History, Weights
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Loop:
+    """Runs an algorithm's stages, from wherever `history` has got to."""
+
     algorithm: Algorithm
     data: RunData
     evaluator: Evaluator
+    keeper: Keeper
     measures: frozenset[str]
     """Taken at every checkpoint of the last stage."""
+    seed: int
     graphs: bool = False
     history: History = field(default_factory=History)
-    snapshots: dict[int, Weights] = field(default_factory=dict)
-    keep: Callable[[History, bool], int | None] | None = None
-    """Given the history, and whether it is whole, the checkpoint whose weights to hold on to."""
-    on_checkpoint: Callable[[dict[str, float]], None] | None = None
+    on_checkpoint: Callable[[Row], None] | None = None
 
     def run(self) -> None:
+        """Train to the end, and score the target at the last and the best-validated checkpoints."""
         history, stages = self.history, self.algorithm.stages()
-        try:
+        with self._until_divergence():
             while history.stage < len(stages):
                 done = sum(stage.steps for stage in stages[: history.stage])
                 self._stage(stages[history.stage], done, history.stage == len(stages) - 1)
                 history.stage, history.step = history.stage + 1, 0
-            self._score_target(len(history.rows) - 1, "test", "target_val")
-        except Diverged:
-            history.diverged = True
-        if history.best is not None and history.best in self.snapshots:
-            self.algorithm.load_state_dict(self.snapshots[history.best])
-            try:
-                self._score_target(history.best, "test")
-            except Diverged:
-                history.diverged = True
+            self._score_target(len(history.steps) - 1, "test", "target_val")
+        best = self.keeper.best_validated(history, whole=not history.diverged)
+        if best is not None and best in self.keeper.snapshots and "test" not in self.measures:
+            self.algorithm.load_state_dict(self.keeper.snapshots[best])
+            with self._until_divergence():
+                self._score_target(best, "test")
 
     def _stage(self, stage: Stage, done: int, selectable: bool) -> None:
         algorithm, history = self.algorithm, self.history
@@ -59,18 +56,21 @@ class Loop:
             if selectable:
                 self._measure(max(done - 1, 0), final=True)
             return
-        every = self.data.job.values["eval_every"]
-        with closing(BatchSampler(self.data, history.stage, algorithm.sampling_weights())) as feed:
+        every, weights = self.data.config.optimization.eval_every, algorithm.sampling_weights()
+        with closing(BatchSampler(self.data, self.seed, history.stage, weights)) as sampler:
             update = stage.update
 
-            def step(*drawn: Tensor) -> Stats:
-                return update(feed.assemble(*drawn))
+            def step(*drawn: Structure) -> Stats:
+                return update(sampler.assemble(*drawn))
 
-            stepper = Graphed(step, lambda: algorithm.phase) if self.graphs else step
+            replays = self.graphs and sampler.is_plain
+            stepper = Graphed(step, lambda: algorithm.phase) if replays else step
             while history.step < stage.steps:
                 last = min(math.ceil(history.step / every) * every, stage.steps - 1)
                 with self._timing("train"):
-                    stats = self._train(stepper, feed, range(history.step, last + 1), stage.steps)
+                    stats = self._train(
+                        stepper, sampler, range(history.step, last + 1), stage.steps
+                    )
                 history.step = last + 1
                 history.stats.append({"step": done + last, **stats})
                 if not all(map(math.isfinite, stats.values())):
@@ -83,63 +83,46 @@ class Loop:
     def _visit(self, hook: Callable[[DataView], None] | None) -> None:
         if hook:
             with self._timing("evaluate"), self.evaluator.reading():
-                hook(self.evaluator)
+                hook(self.evaluator.view(with_target=self.data.unlabelled is not None))
 
     def _train(
-        self, stepper: Callable[..., Stats], feed: BatchSampler, steps: range, length: int
-    ) -> dict[str, float]:
+        self, stepper: Callable[..., Stats], sampler: BatchSampler, steps: range, length: int
+    ) -> Row:
         """The device is waited for once, at the end, for the mean of each statistic."""
         algorithm = self.algorithm
         totals: Stats = {}
         counts: Counter[str] = Counter()
         for step in steps:
             algorithm.progress.fill_(step / length)
-            for optimiser in algorithm.optimisers.values():
-                optimiser.set_progress(step, length)
+            for optimizer in algorithm.optimisers.values():
+                optimizer.set_progress(step, length)
             algorithm.before_step(step)
-            for name, value in stepper(*feed.draw(step)).items():
+            for name, value in stepper(*sampler.draw(step)).items():
                 totals[name] = totals.get(name, 0) + value.detach()
                 counts[name] += 1
         return {name: float(total) / counts[name] for name, total in totals.items()}
 
-    def _measure(self, step: int, final: bool) -> dict[str, float]:
-        history = self.history
+    def _measure(self, step: int, final: bool) -> Row:
         row = self._take(sorted(self.measures))
-        history.steps.append(step)
-        history.rows.append(row)
-        index = len(history.rows) - 1
-        if "source_val" in self.measures and self._is_best(index, final):
-            history.best = index
-        if self.keep and self.keep(history, final) == index:
-            history.kept = index
-        # With the target scored at every checkpoint, the best one need not be visited again.
-        revisited = "test" not in self.measures or self.keep
-        wanted = {history.kept, history.best if revisited else None}
-        self.snapshots = {i: weights for i, weights in self.snapshots.items() if i in wanted}
-        if index in wanted:
-            self.snapshots[index] = {k: v.clone() for k, v in self.algorithm.state_dict().items()}
+        self.history.add(step, row)
+        self.keeper.update(self.algorithm, self.history, final)
         return row
-
-    def _is_best(self, index: int, final: bool) -> bool:
-        best, setting = self.history.best, self.data.job.recipe.setting
-        if best is None or self._validation(index) > self._validation(best):
-            return True
-        return final and is_blind(map(self._validation, range(index + 1)), setting)
-
-    def _validation(self, index: int) -> float:
-        scores = [v for k, v in self.history.rows[index].items() if k.startswith("source_val/")]
-        mean = float(np.mean(scores) * (1 if self.algorithm.task.higher_is_better else -1))
-        return -math.inf if math.isnan(mean) else mean
 
     def _score_target(self, index: int, *measures: str) -> None:
         if len(self.data.job.held_out) == 1:
-            row = self.history.rows[index]
-            taken = {name.partition("/")[0] for name in row}
-            row |= self._take([measure for measure in measures if measure not in taken])
+            taken = {name.partition("/")[0] for name in self.history.row(index)}
+            self.history.put(index, self._take([name for name in measures if name not in taken]))
 
-    def _take(self, measures: list[str]) -> dict[str, float]:
+    def _take(self, measures: list[str]) -> Row:
         with self._timing("evaluate"), self.evaluator.reading():
             return {k: v for name in measures for k, v in self.evaluator.measure(name).items()}
+
+    @contextmanager
+    def _until_divergence(self) -> Iterator[None]:
+        try:
+            yield
+        except Diverged:
+            self.history.diverged = True
 
     @contextmanager
     def _timing(self, activity: str) -> Iterator[None]:

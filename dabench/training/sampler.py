@@ -7,7 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dabench.data import structures
+from dabench.data.base import Dataset
 from dabench.data.batch import Batch, Labelled, Unlabelled
+from dabench.data.structures import Structure
 from dabench.training.inputs import RunData
 
 BLOCK = 128
@@ -17,11 +20,15 @@ class BatchSampler:
     """A step's examples follow from its number, so a resumed run needs no sampler state.
 
     `draw` does the host's part of the work. `assemble` does the device's, inside a CUDA graph.
+
+    Args:
+        stage: the stage's number, since each has batches of its own.
+        weights: one for each source example, if they are not to be drawn uniformly.
     """
 
-    def __init__(self, data: RunData, stage: int, weights: Tensor | None) -> None:
-        self.data, self.stage = data, stage
-        self.size = data.job.values["batch_size"]
+    def __init__(self, data: RunData, seed: int, stage: int, weights: Tensor | None) -> None:
+        self.data, self.seed, self.stage = data, seed, stage
+        self.size = data.config.optimization.batch_size
         self.sources = [parts["train"] for parts in data.sources.values()]
         self.shots = data.target.get("shots")
         self.splits = [*self.sources, *filter(None, (self.shots, data.unlabelled))]
@@ -34,56 +41,91 @@ class BatchSampler:
         if self.groups is not None:
             self.members = np.argsort(self.groups, kind="stable")
             self.group_sizes = np.bincount(self.groups)
-            self.counts[0] *= min(data.job.recipe.values["groups"], len(self.group_sizes))
+            self.counts[0] *= min(data.config.optimization.groups or 1, len(self.group_sizes))
             self.device_groups = torch.from_numpy(self.groups).to(data.device)
         self.streams = any(split.streams for split in self.splits)
         self._block = lru_cache(2)(self._draw_block)
         self._reader = ThreadPoolExecutor(data.ahead or 1)
-        self._reads: dict[int, Future[Tensor]] = {}
+        self._reads: dict[int, Future[Structure]] = {}
 
-    def draw(self, step: int) -> list[Tensor]:
+    @property
+    def is_plain(self) -> bool:
+        """Whether inputs and labels are single tensors, as a CUDA graph needs."""
+        first = self.sources[0]
+        return torch.is_tensor(first.loaded.y) and torch.is_tensor(first.read(np.arange(1)))
+
+    def draw(self, step: int) -> list[Structure]:
         """The positions of a step's examples, and their inputs if those come from disk."""
-        positions = self._block(step // BLOCK)[1][step % BLOCK]
+        on_host, on_device = self._block(step // BLOCK)
+        positions = on_device[step % BLOCK]
         if not self.streams:
             return [positions]
+        if not self.data.ahead:
+            return [positions, self._to_device(self._read(on_host[step % BLOCK]))]
         for later in range(step, step + 1 + self.data.ahead):
             if later not in self._reads:
                 wanted = self._block(later // BLOCK)[0][later % BLOCK]
                 self._reads[later] = self._reader.submit(self._read, wanted)
-        return [positions, self._reads.pop(step).result().to(self.data.device, non_blocking=True)]
+        return [positions, self._to_device(self._reads.pop(step).result())]
 
-    def assemble(self, positions: Tensor, stored: Tensor | None = None) -> Batch:
+    def assemble(self, positions: Tensor, stored: Structure | None = None) -> Batch:
+        """The batch for what `draw` returned."""
         parts = list(zip(self.splits, positions.split(self.counts), strict=True))
         if stored is None:
-            stored = torch.cat([split.inputs(chosen) for split, chosen in parts])
-        x = self.data.dataset.transform(stored, train=True)
-        sources = len(self.sources)
-        labelled = sum(self.counts[:sources])
-        y = torch.cat([split.labels(chosen) for split, chosen in parts[:sources]])
+            stored = structures.cat([split.inputs(chosen) for split, chosen in parts])
+        with_labels = parts[:-1] if self.data.unlabelled else parts
+        x, y = self._transform(
+            stored, structures.cat([split.labels(chosen) for split, chosen in with_labels])
+        )
+        own = sum(self.counts[: len(self.sources)])
         shots = None
         if self.shots:
-            shots = Labelled(x[labelled:][: self.size], self.shots.labels(parts[sources][1]))
-        target = Unlabelled(x[-self.size :]) if self.data.unlabelled else None
+            shots = Labelled(*structures.take((x, y), slice(own, own + self.size)))
+        target = (
+            Unlabelled(structures.take(x, slice(-self.size, None)))
+            if self.data.unlabelled
+            else None
+        )
         if self.groups is None:
-            domains, index = self.domains, positions[:labelled] + self.offsets
+            domains, index = self.domains, positions[:own] + self.offsets
         else:
-            index = positions[:labelled]
+            index = positions[:own]
             domains = self.device_groups[index[:: self.size]]
-        return Batch(x[:labelled], y, domains, index, target, shots)
+        x, y = structures.take((x, y), slice(own))
+        return Batch(x, y, domains, index, target, shots)
 
     def close(self) -> None:
+        """Stop reading ahead."""
         self._reader.shutdown(cancel_futures=True)
         self._block.cache_clear()
 
-    def _read(self, positions: np.ndarray) -> Tensor:
+    def _transform(self, x: Structure, y: Structure) -> tuple[Structure, Structure]:
+        """`y` has the labels of the first examples of `x`; any others are the target's."""
+        dataset = self.data.dataset
+        if type(dataset).joint_transform is Dataset.joint_transform:  # One call serves them all.
+            return dataset.transform(x, train=True), y
+        labelled = structures.length(y)
+        first, y = dataset.joint_transform(structures.take(x, slice(labelled)), y)
+        if not self.data.unlabelled:
+            return first, y
+        rest, _ = dataset.joint_transform(structures.take(x, slice(labelled, None)), None)
+        return structures.cat([first, rest]), y
+
+    def _read(self, positions: np.ndarray) -> Structure:
         parts = zip(self.splits, np.split(positions, np.cumsum(self.counts)[:-1]), strict=True)
-        stored = torch.cat([split.read(chosen) for split, chosen in parts])
-        return stored.pin_memory() if self.data.device.type == "cuda" else stored
+        stored = structures.cat([split.read(chosen) for split, chosen in parts])
+        is_for_a_gpu = torch.is_tensor(stored) and self.data.device.type == "cuda"
+        return stored.pin_memory() if is_for_a_gpu else stored
+
+    def _to_device(self, stored: Structure) -> Structure:
+        if torch.is_tensor(stored):
+            return stored.to(self.data.device, non_blocking=True)
+        return structures.to_device(stored, self.data.device)
 
     def _draw_block(self, block: int) -> tuple[np.ndarray, Tensor]:
         columns = []
         for number, split in enumerate(self.splits):
-            random = np.random.default_rng([self.data.job.seed, self.stage, block, number])
+            random = np.random.default_rng([self.seed, self.stage, block, number])
             if number == 0 and self.groups is not None:
                 columns.append(self._by_group(random))
             elif self.weights is not None and number < len(self.sources):

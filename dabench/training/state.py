@@ -2,7 +2,8 @@
 
 import json
 import random
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,105 +11,94 @@ import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor
 
 from dabench.algorithms.base import Algorithm
 from dabench.files import atomic
+from dabench.records import migrations
+from dabench.records.stored_config import Document
+from dabench.training.history import History
+from dabench.training.keeper import Weights
+from dabench.training.loop import Loop
 
-Weights = dict[str, Tensor]
+
+def write_tensors(path: Path, tensors: Weights, metadata: dict[str, str]) -> None:
+    """Write a safetensors file atomically."""
+    plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    with atomic(path) as scratch:
+        scratch.write_bytes(save(plain, metadata))
+
+
+def load_weights(algorithm: Algorithm, weights: Weights) -> None:
+    """Put stored weights, of any released format, in an algorithm."""
+    algorithm.load_state_dict(migrations.weights(weights, algorithm.state_dict()))
 
 
 @dataclass
-class History:
-    """What a run has done so far."""
+class SavedState:
+    """A half-finished run: its tensors, and what it says `about` itself."""
 
-    stage: int = 0
-    step: int = 0
-    """The next step of that stage."""
-    steps: list[int] = field(default_factory=list)
-    rows: list[dict[str, float]] = field(default_factory=list)
-    """The measurements at each of `steps`."""
-    stats: list[dict[str, float]] = field(default_factory=list)
-    best: int | None = None
-    """The checkpoint with the best source validation."""
-    kept: int | None = None
-    """The checkpoint whose weights the user gets."""
-    diverged: bool = False
-    seconds: dict[str, float] = field(default_factory=dict)
+    tensors: Weights
+    about: Document
 
-    def curves(self) -> dict[str, list[float | None]]:
-        return columns(self.rows)
+    @classmethod
+    def of(cls, loop: Loop, facts: Mapping[str, Any]) -> "SavedState":
+        """The state of a loop that is at a checkpoint. `facts` join `about`."""
+        algorithm = loop.algorithm
+        groups = {"weights": algorithm.state_dict(), "generators": _generators(algorithm)}
+        groups |= {f"optimiser {name}": o.state() for name, o in algorithm.optimisers.items()}
+        groups |= {f"snapshot {index}": weights for index, weights in loop.keeper.snapshots.items()}
+        numpy_state: Any = np.random.get_state()
+        about = {
+            **facts,
+            "format": migrations.FORMAT,
+            "seed": loop.seed,
+            "threads": torch.get_num_threads(),
+            "history": vars(loop.history),
+            "python": random.getstate(),
+            "numpy": [numpy_state[0], numpy_state[1].tolist(), *numpy_state[2:]],
+        }
+        return cls(
+            {f"{g}/{k}": v for g, members in groups.items() for k, v in members.items()}, about
+        )
 
+    @classmethod
+    def read(cls, path: Path) -> "SavedState | None":
+        """None if the file is absent or damaged."""
+        try:
+            with safe_open(path, "pt") as file:
+                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+                return cls(tensors, json.loads(file.metadata()["dabench"]))
+        except (OSError, SafetensorError, KeyError, TypeError, ValueError):
+            return None
 
-def columns(rows: list[dict[str, float]]) -> dict[str, list[float | None]]:
-    names = dict.fromkeys(name for row in rows for name in row)
-    return {name: [row.get(name) for row in rows] for name in names}
+    def write(self, path: Path) -> None:
+        """Store it atomically."""
+        write_tensors(path, self.tensors, {"dabench": json.dumps(self.about)})
 
-
-def write_tensors(path: Path, tensors: Weights, about: dict[str, Any]) -> None:
-    plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    with atomic(path) as scratch:
-        scratch.write_bytes(save(plain, {"dabench": json.dumps(about)}))
-
-
-def read_tensors(path: Path) -> tuple[Weights, dict[str, Any]] | None:
-    """None if the file is absent or damaged."""
-    try:
-        with safe_open(path, "pt") as file:
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-            return tensors, json.loads(file.metadata()["dabench"])
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError):
-        return None
-
-
-def save_state(
-    path: Path,
-    context: dict[str, Any],
-    algorithm: Algorithm,
-    history: History,
-    snapshots: dict[int, Weights],
-) -> None:
-    groups = {"weights": algorithm.state_dict(), "generators": _generators(algorithm)}
-    groups |= {f"optimiser {name}": o.state() for name, o in algorithm.optimisers.items()}
-    groups |= {f"snapshot {index}": weights for index, weights in snapshots.items()}
-    tensors = {f"{group}/{k}": v for group, members in groups.items() for k, v in members.items()}
-    numpy_state: Any = np.random.get_state()
-    about = {
-        "context": context,
-        "threads": torch.get_num_threads(),
-        "history": vars(history),
-        "python": random.getstate(),
-        "numpy": [numpy_state[0], numpy_state[1].tolist(), *numpy_state[2:]],
-    }
-    write_tensors(path, tensors, about)
-
-
-def restore_state(
-    path: Path, context: dict[str, Any], algorithm: Algorithm
-) -> tuple[History, dict[int, Weights]]:
-    """A state from other code, data or measurements is ignored, and the run starts afresh."""
-    stored = read_tensors(path)
-    if not stored or stored[1]["context"] != context:
-        return History(), {}
-    tensors, about = stored
-    groups: dict[str, Weights] = {}
-    for key, tensor in tensors.items():
-        group, _, name = key.partition("/")
-        groups.setdefault(group, {})[name] = tensor
-    algorithm.load_state_dict(groups["weights"])
-    for name, optimiser in algorithm.optimisers.items():
-        optimiser.restore(groups.get(f"optimiser {name}", {}))
-    device = algorithm.progress.device
-    torch.set_rng_state(groups["generators"]["cpu"])
-    if device.type == "cpu":
-        torch.set_num_threads(about["threads"])  # Sums depend on how they are shared out.
-    else:
-        torch.get_device_module(device).set_rng_state(groups["generators"]["device"], device)
-    version, words, gauss = about["python"]
-    random.setstate((version, tuple(words), gauss))
-    np.random.set_state(tuple(about["numpy"]))
-    snapshots = {int(k.split()[1]): v for k, v in groups.items() if k.startswith("snapshot ")}
-    return History(**about["history"]), snapshots
+    def restore(self, loop: Loop) -> None:
+        """Put a new loop, and the process's generators, where the saved ones were."""
+        algorithm, about, groups = loop.algorithm, self.about, dict[str, Weights]()
+        for key, tensor in self.tensors.items():
+            group, _, name = key.partition("/")
+            groups.setdefault(group, {})[name] = tensor
+        load_weights(algorithm, groups["weights"])
+        for name, optimizer in algorithm.optimisers.items():
+            optimizer.restore(groups.get(f"optimiser {name}", {}))
+        device = algorithm.progress.device
+        torch.set_rng_state(groups["generators"]["cpu"])
+        if device.type == "cpu":
+            torch.set_num_threads(about["threads"])  # Sums depend on how they are shared out.
+        else:
+            torch.get_device_module(device).set_rng_state(groups["generators"]["device"], device)
+        version, words, gauss = about["python"]
+        random.setstate((version, tuple(words), gauss))
+        np.random.set_state(tuple(about["numpy"]))
+        loop.history = History(**about["history"])
+        loop.keeper.snapshots = {
+            int(group.split()[1]): migrations.weights(weights, algorithm.state_dict())
+            for group, weights in groups.items()
+            if group.startswith("snapshot ")
+        }
 
 
 def _generators(algorithm: Algorithm) -> Weights:

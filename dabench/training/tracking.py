@@ -1,36 +1,36 @@
 """Weights & Biases. The local records are what counts, so nothing here may cost a result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from dabench.config.options import RuntimeConfig
 from dabench.errors import note
 from dabench.files import digest
+from dabench.training.runtime import RuntimeConfig
 
 
 class Tracker:
     """One wandb run. The same `identity` continues the same run."""
 
     def __init__(
-        self, options: RuntimeConfig, name: str, identity: object, config: dict[str, Any]
+        self, runtime: RuntimeConfig, name: str, identity: object, config: Mapping[str, object]
     ) -> None:
         self.run: Any = None
-        if options.wandb_mode == "off":
+        if runtime.wandb.mode == "off":
             return
         with self._harmless():
             import wandb
 
             self.run = wandb.init(
-                mode="online" if options.wandb_mode == "online" else "offline",
-                project=options.wandb_project,
-                entity=options.wandb_entity,
-                group=options.output_dir.name,
-                dir=options.output_dir,
+                mode="online" if runtime.wandb.mode == "online" else "offline",
+                project=runtime.wandb.project,
+                entity=runtime.wandb.entity,
+                group=runtime.output_dir.name,
+                dir=runtime.output_dir,
                 name=name,
-                id=digest([identity, str(options.output_dir)], 16),
-                resume="allow" if options.wandb_mode == "online" else None,
-                config=config,
+                id=digest([identity, str(runtime.output_dir)], 16),
+                resume="allow" if runtime.wandb.mode == "online" else None,
+                config=dict(config),
                 settings=wandb.Settings(silent=True, console="off", init_timeout=60),
             )
             # A resumed job repeats a few steps, which wandb's own counter would drop.

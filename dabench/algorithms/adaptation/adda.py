@@ -7,13 +7,12 @@ still, while a copy of the encoder learns to make target features pass for sourc
 import copy
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stage, Stats
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stage, Stats
 from dabench.algorithms.common import adversary
 from dabench.algorithms.common.alignment import encode
-from dabench.algorithms.optimiser import Optimiser
 from dabench.data.batch import Batch, DataView
 
 
@@ -30,7 +29,7 @@ class ADDA(Algorithm):
     def source_features(self, x: Tensor) -> Tensor:
         return self.featurizer(x)
 
-    def make_optimisers(self) -> dict[str, Optimiser]:
+    def make_optimisers(self) -> dict[str, Optimizer]:
         game = {"optimizer": "adam", "schedule": "constant", "betas": (0.5, 0.999)}
         return {
             "source": self.optimiser_for(self.featurizer, self.head),
@@ -52,6 +51,7 @@ class ADDA(Algorithm):
         self.target_featurizer.load_state_dict(self.featurizer.state_dict())
 
     def adapt(self, batch: Batch) -> Stats:
+        _hold_still(self.featurizer, self.head)
         with torch.no_grad():
             source = self.featurizer(batch.x)
         target = self.target_featurizer(batch.unlabelled)
@@ -59,3 +59,14 @@ class ADDA(Algorithm):
         domain = self.minimise(adversary.domain_loss(*logits), "discriminator")
         inverted = self.minimise(F.softplus(-self.discriminator(target)).mean(), "target")
         return {"domain_loss": domain, "encoder_loss": inverted}
+
+
+def _hold_still(*modules: nn.Module) -> None:
+    """Evaluation mode, so that batch norm's statistics do not drift.
+
+    Dropout stays on, as in the target encoder, or the discriminator could tell the two by it.
+    """
+    for module in modules:
+        for layer in module.eval().modules():
+            if isinstance(layer, nn.modules.dropout._DropoutNd):
+                layer.train()

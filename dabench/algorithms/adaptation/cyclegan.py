@@ -9,8 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stage, Stats
-from dabench.algorithms.optimiser import Optimiser
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stage, Stats
 from dabench.data.batch import Batch
 from dabench.errors import UserError
 from dabench.models.translation import Generator, critic
@@ -23,6 +22,7 @@ class CycleGAN(Algorithm):
     def __init__(
         self,
         setup: AlgorithmSetup,
+        *,
         translate: str,
         semantic: bool,
         cycle_weight: float,
@@ -49,7 +49,7 @@ class CycleGAN(Algorithm):
     def classify(self, x: Tensor) -> Tensor:
         return self.head(self.featurizer(x))
 
-    def make_optimisers(self) -> dict[str, Optimiser]:
+    def make_optimisers(self) -> dict[str, Optimizer]:
         game = {
             "optimizer": "adam",
             "lr": self.gan_lr,
@@ -64,11 +64,11 @@ class CycleGAN(Algorithm):
         }
 
     def stages(self) -> list[Stage]:
-        share = self.setup.steps // 5
+        fifth = self.setup.steps // 5
         return [
-            Stage("source", share, self.learn_source),
-            Stage("translation", 2 * share, self.learn_translation),
-            Stage("classifier", self.setup.steps - 3 * share, self.learn_classifier),
+            Stage("source", fifth, self.learn_source),
+            Stage("translation", 2 * fifth, self.learn_translation),
+            Stage("classifier", self.setup.steps - 3 * fifth, self.learn_classifier),
         ]
 
     def learn_source(self, batch: Batch) -> Stats:

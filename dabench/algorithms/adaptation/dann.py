@@ -7,10 +7,9 @@ weight scales only the encoder's side: the discriminator always learns at full s
 
 from torch import Tensor
 
-from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stats
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stats
 from dabench.algorithms.common import adversary
 from dabench.algorithms.common.alignment import encode
-from dabench.algorithms.optimiser import Optimiser
 from dabench.data.batch import Batch
 
 
@@ -27,7 +26,7 @@ class AdaptingDANN(Algorithm):
         """What the discriminator reads."""
         return z
 
-    def make_optimisers(self) -> dict[str, Optimiser]:
+    def make_optimisers(self) -> dict[str, Optimizer]:
         return {
             "network": self.optimiser_for(self.featurizer, self.head),
             "discriminator": self.optimiser_for(self.discriminator),

@@ -26,10 +26,10 @@ class ImportanceWeighting(Algorithm):
     def stages(self) -> list[Stage]:
         return [Stage("train", self.setup.steps, self.update, before=self.estimate)]
 
-    def estimate(self, passes: DataView) -> None:
+    def estimate(self, data: DataView) -> None:
         source, target = (
-            passes.source(density_ratio.coarse, "train"),
-            passes.target(density_ratio.coarse, "train"),
+            data.source(density_ratio.coarse, "train"),
+            data.target(density_ratio.coarse, "train"),
         )
         ratios = density_ratio.log_ratios(source.x, target)
         weights = ratios.weights**self.power

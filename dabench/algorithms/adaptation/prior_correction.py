@@ -37,10 +37,10 @@ class PriorCorrection(ERM):
     def stages(self) -> list[Stage]:
         return [*super().stages(), Stage("correct", 0, before=self.correct)]
 
-    def correct(self, passes: DataView) -> None:
-        held_out = passes.source(self.on_source, "val")
+    def correct(self, data: DataView) -> None:
+        held_out = data.source(self.on_source, "val")
         source, y = held_out.x.cpu().double(), held_out.y.cpu()
-        target = passes.target(self.on_source, "train").cpu().double()
+        target = data.target(self.on_source, "train").cpu().double()
         if self.method == "em":
             scale, offsets = calibrate(source, y)
             before = (scale * source + offsets).softmax(dim=1).mean(dim=0)
@@ -60,10 +60,10 @@ class PriorCorrection(ERM):
 def bbse(on_source: Tensor, y: Tensor, on_target: Tensor, classes: int) -> Tensor:
     """p_target(k) / p_source(k), from the predicted classes."""
     joint = (on_source * classes + y).bincount(minlength=classes**2).view(classes, classes)
-    shares = on_target.bincount(minlength=classes).double() / len(on_target)
+    proportions = on_target.bincount(minlength=classes).double() / len(on_target)
     # Solved as a change from 1, so that what the matrix cannot tell is left as it was.
     confusion = joint.double() / len(y)
-    return (1 + torch.linalg.pinv(confusion) @ (shares - confusion.sum(dim=1))).clamp_min(0)
+    return (1 + torch.linalg.pinv(confusion) @ (proportions - confusion.sum(dim=1))).clamp_min(0)
 
 
 def em(posteriors: Tensor, source_prior: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from dabench.models.mlp import mlp
 def discriminator_for(featurizer: Encoder, width: int | None = None) -> nn.Module:
     """Its logit points to the source."""
     usual = (min(2 * featurizer.width, 1024),) * 2
-    hidden = getattr(featurizer.model, "discriminator_widths", usual)
+    hidden = featurizer.traits.discriminator_widths or usual
     return mlp([width or featurizer.width, *hidden, 1])
 
 

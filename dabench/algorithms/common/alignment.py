@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from dabench.algorithms.base import Algorithm, AlgorithmSetup
+from dabench.data import structures
 from dabench.data.batch import Batch
 
 
@@ -21,10 +22,11 @@ class Encoded:
 def encode(algorithm: Algorithm, batch: Batch) -> Encoded:
     """One forward pass over everything in a batch, so that batch norm sees it all together."""
     inputs = [part.x for part in (batch, batch.shots, batch.target) if part]
-    z = algorithm.featurizer(torch.cat(inputs) if len(inputs) > 1 else batch.x)
-    y = torch.cat([batch.y, batch.shots.y]) if batch.shots else batch.y
-    supervised = algorithm.task.loss(algorithm.head(z[: len(y)]), y)
-    return Encoded(z[: len(batch.y)], z[len(y) :], supervised)
+    z = algorithm.featurizer(structures.cat(inputs))
+    y = structures.cat([part.y for part in (batch, batch.shots) if part])
+    labelled = structures.length(y)
+    supervised = algorithm.task.loss(algorithm.head(z[:labelled]), y)
+    return Encoded(z[: len(batch.index)], z[labelled:], supervised)
 
 
 class MomentMatching(Algorithm):

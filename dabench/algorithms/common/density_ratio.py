@@ -26,7 +26,7 @@ class LogRatios:
 
     @property
     def uncovered(self) -> float:
-        """The share of the target that lies where the source is over 20 times as sparse."""
+        """The fraction of the target that lies where the source is over 20 times as sparse."""
         return float(np.mean(self.target > np.log(20)))
 
     @property

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from dabench.algorithms.base import AlgorithmSetup
 from dabench.algorithms.generalization.erm import ERM
+from dabench.models.featurizer import channels_last
 from dabench.models.mlp import mlp
 
 WIDTH = 64
@@ -28,7 +29,7 @@ class ARM(ERM):
         channels, *size = self.setup.input_shape
         extra = 1 if size else WIDTH
         if size and not self.dense:
-            self.context = _convolutions(channels)
+            self.context = channels_last(_convolutions(channels))
         else:
             layers = mlp([channels * math.prod(size), WIDTH, WIDTH, extra * math.prod(size)])
             self.context = nn.Sequential(nn.Flatten(), layers, nn.Unflatten(1, (extra, *size)))

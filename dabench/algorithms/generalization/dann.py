@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stats
-from dabench.algorithms.optimiser import Optimiser
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stats
 from dabench.data.batch import Batch
 from dabench.models.mlp import mlp
 
@@ -18,6 +17,7 @@ class DANN(Algorithm):
     def __init__(
         self,
         setup: AlgorithmSetup,
+        *,
         penalty_weight: float,
         gradient_penalty: float,
         beta1: float,
@@ -32,15 +32,15 @@ class DANN(Algorithm):
         self.penalty_weight, self.gradient_penalty = penalty_weight, gradient_penalty
         self.betas = (beta1, 0.9)
         self.d_steps = d_steps
-        self.d_settings = {"lr": d_lr or setup.settings.lr, "weight_decay": d_weight_decay}
+        self.d_changes = {"lr": d_lr or setup.optimizer.lr, "weight_decay": d_weight_decay}
         widths = [self.featurizer.width, *[d_width] * (d_depth - 1), setup.domains]
         self.discriminator = mlp(widths, d_dropout)
 
-    def make_optimisers(self) -> dict[str, Optimiser]:
+    def make_optimisers(self) -> dict[str, Optimizer]:
         adversary = [m for m in self.children() if m not in (self.featurizer, self.head)]
         return {
             "network": self.optimiser_for(self.featurizer, self.head, betas=self.betas),
-            "discriminator": self.optimiser_for(*adversary, betas=self.betas, **self.d_settings),
+            "discriminator": self.optimiser_for(*adversary, betas=self.betas, **self.d_changes),
         }
 
     def before_step(self, step: int) -> None:

@@ -6,8 +6,7 @@ After a start as ERM, minimise a quantile of a kernel estimate of the distributi
 import torch
 from torch import Tensor
 
-from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stats
-from dabench.algorithms.optimiser import Optimiser
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stats
 from dabench.data.batch import Batch
 
 
@@ -17,9 +16,9 @@ class EQRM(Algorithm):
     ) -> None:
         super().__init__(setup)
         self.quantile, self.erm_steps = quantile, erm_share * setup.steps
-        self.late_lr = lr_factor * setup.settings.lr
+        self.late_lr = lr_factor * setup.optimizer.lr
 
-    def make_optimisers(self) -> dict[str, Optimiser]:
+    def make_optimisers(self) -> dict[str, Optimizer]:
         return {
             "mean": self.optimiser_for(self),
             "quantile": self.optimiser_for(self, lr=self.late_lr),
@@ -47,5 +46,5 @@ def kernel_quantile(risks: Tensor, quantile: float) -> Tensor:
             below = torch.special.ndtr(grid[:, None] - centres).mean(dim=1) < quantile
             point = point + step * below.sum()
         pull = (-(point - centres).square() / 2).softmax(dim=0)
-    # By the implicit function theorem, each kernel moves the quantile by its share of the density.
+    # By the implicit function theorem, each kernel moves the quantile by its part of the density.
     return risks.detach().mean() + bandwidth * (point + pull @ (centres - centres.detach()))

@@ -9,19 +9,18 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stage, Stats
-from dabench.algorithms.optimiser import Optimiser
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stage, Stats
 from dabench.data.batch import Batch
 
 
 class ERMPlusPlus(Algorithm):
-    share: Tensor
+    newest_weight: Tensor
 
     def __init__(self, setup: AlgorithmSetup, warm_steps: int, burn_in: int) -> None:
         super().__init__(setup)
         self.warm_steps, self.burn_in = (min(n, setup.steps // 4) for n in (warm_steps, burn_in))
         self.mean = copy.deepcopy(nn.Sequential(self.featurizer, self.head)).requires_grad_(False)
-        self.register_buffer("share", torch.ones(()), persistent=False)
+        self.register_buffer("newest_weight", torch.ones(()), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.mean(x)
@@ -29,7 +28,7 @@ class ERMPlusPlus(Algorithm):
     def features(self, x: Tensor) -> Tensor:
         return self.mean[0](x)
 
-    def make_optimisers(self) -> dict[str, Optimiser]:
+    def make_optimisers(self) -> dict[str, Optimizer]:
         return {"head": self.optimiser_for(self.head), "all": self.optimiser_for(self)}
 
     def stages(self) -> list[Stage]:
@@ -42,14 +41,14 @@ class ERMPlusPlus(Algorithm):
         return {"loss": self.minimise(self.task.loss(self.head(z), batch.y), "head")}
 
     def before_step(self, step: int) -> None:
-        self.share.fill_(1 / max(step - self.burn_in + 1, 1))
+        self.newest_weight.fill_(1 / max(step - self.burn_in + 1, 1))
 
     def update(self, batch: Batch) -> Stats:
         loss = self.minimise(self.task.loss(self.head(self.featurizer(batch.x)), batch.y), "all")
         with torch.no_grad():
             current = (*self.featurizer.parameters(), *self.head.parameters())
             for mean, parameter in zip(self.mean.parameters(), current, strict=True):
-                mean.lerp_(parameter, self.share)
+                mean.lerp_(parameter, self.newest_weight)
             if any(m.training and hasattr(m, "running_mean") for m in self.mean.modules()):
                 self.mean(batch.x)  # Averaged weights need batch-norm statistics of their own.
         return {"loss": loss}

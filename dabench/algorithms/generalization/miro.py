@@ -14,12 +14,9 @@ from torch.nn import functional as F
 
 from dabench.algorithms.base import Algorithm, AlgorithmSetup
 from dabench.data.batch import Batch
+from dabench.models.featurizer import scale_learning_rate
 
 FIRST_VARIANCE, LEAST_VARIANCE = 0.1, 1e-5
-
-
-class Variances(nn.ParameterList):
-    lr_factor = 10.0
 
 
 class MIRO(Algorithm):
@@ -30,20 +27,21 @@ class MIRO(Algorithm):
         with torch.no_grad():
             blocks = self.pretrained.eval().with_blocks(self.featurizer.example)[1]
         start = math.log(math.expm1(FIRST_VARIANCE - LEAST_VARIANCE))
-        self.spreads = Variances(torch.full(z.shape[-1:], start) for z in blocks)
+        self.variances = nn.ParameterList(torch.full(z.shape[-1:], start) for z in blocks)
+        scale_learning_rate(self.variances, 10.0)
 
     def loss(self, batch: Batch) -> Tensor:
         z, blocks = self.featurizer.with_blocks(batch.x)
         with torch.no_grad():
             originals = self.pretrained.eval().with_blocks(batch.x)[1]
         loss = self.task.loss(self.head(z), batch.y)
-        for block, original, spread in zip(blocks, originals, self.spreads, strict=True):
-            variance = F.softplus(spread) + LEAST_VARIANCE
+        for block, original, raw in zip(blocks, originals, self.variances, strict=True):
+            variance = F.softplus(raw) + LEAST_VARIANCE
             distance = (block - original).square().flatten(0, -2).mean(dim=0)
             loss = loss + self.penalty_weight * (distance / variance + variance.log()).mean() / 2
         return loss
 
     def findings(self) -> dict[str, Any]:
-        if getattr(self.featurizer.model, "pretrained", False):
+        if self.featurizer.traits.pretrained:
             return {}
         return {"warning": "what learns was not pretrained, so MIRO holds it near a random start."}

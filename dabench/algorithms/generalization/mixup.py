@@ -15,8 +15,8 @@ class Mixup(Algorithm):
     def loss(self, batch: Batch) -> Tensor:
         x, y = batch.by_domain(batch.x), batch.by_domain(batch.y)
         partner = random.ring(batch.domains)
-        share = random.beta(self.alpha, len(x), x)
-        mixed = x[partner].lerp(x, share.view(-1, *[1] * (x.ndim - 1)))
+        lam = random.beta(self.alpha, len(x), x)
+        mixed = x[partner].lerp(x, lam.view(-1, *[1] * (x.ndim - 1)))
         outputs = self(mixed.flatten(0, 1))
         other = batch.by_domain(self.task.losses(outputs, y[partner].flatten(0, 1))).mean(dim=1)
-        return other.lerp(self.risks(outputs, batch), share).mean()
+        return other.lerp(self.risks(outputs, batch), lam).mean()

@@ -34,19 +34,19 @@ class MLDG(Algorithm):
             torch._foreach_add_(total, grads, alpha=1 / len(x))
             torch._foreach_add_(total, torch.autograd.grad(outer, moved), alpha=self.beta / len(x))
             losses.append((inner + self.beta * outer).detach())
-        for parameter, slope in zip(weights.values(), total, strict=True):
-            parameter.grad = slope
+        for parameter, grad in zip(weights.values(), total, strict=True):
+            parameter.grad = grad
         self.optimisers["all"].step()
         return {"loss": torch.stack(losses).mean()}
 
     @torch.no_grad()
     def inner_step(self, weights: list[Tensor], grads: list[Tensor]) -> list[Tensor]:
         """θ − lr·u / (|u| + ε), where u is the gradient with weight decay."""
-        settings = self.setup.settings
-        u = torch._foreach_add(grads, weights, alpha=settings.weight_decay)
+        optimizer = self.setup.optimizer
+        u = torch._foreach_add(grads, weights, alpha=optimizer.weight_decay)
         size = torch._foreach_abs(u)
         torch._foreach_add_(size, 1e-8)
-        moved = torch._foreach_addcdiv(weights, u, size, -settings.lr)
+        moved = torch._foreach_addcdiv(weights, u, size, -optimizer.lr)
         return [tensor.requires_grad_() for tensor in moved]
 
     def scratch_buffers(self) -> dict[str, Tensor]:

@@ -7,9 +7,8 @@ learns under random styles, while the featurizer leaves a style head with nothin
 import torch
 from torch import Tensor
 
-from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stats
+from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stats
 from dabench.algorithms.common import random
-from dabench.algorithms.optimiser import Optimiser
 from dabench.data.batch import Batch
 
 EPSILON = 1e-5
@@ -21,7 +20,7 @@ class SagNet(Algorithm):
         self.penalty_weight = penalty_weight
         self.style_head = self.featurizer.head(self.task.outputs)
 
-    def make_optimisers(self) -> dict[str, Optimiser]:
+    def make_optimisers(self) -> dict[str, Optimizer]:
         return {name: self.optimiser_for(module) for name, module in self.named_children()}
 
     def update(self, batch: Batch) -> Stats:

@@ -14,6 +14,7 @@ from torch import Tensor
 from dabench.algorithms.base import Algorithm, AlgorithmSetup, Stage, Stats
 from dabench.algorithms.wrapper import Wrapper
 from dabench.data.batch import Batch, DataView
+from dabench.errors import UserError
 
 
 class SWAD(Wrapper):
@@ -27,11 +28,15 @@ class SWAD(Wrapper):
         self,
         setup: AlgorithmSetup,
         base: Algorithm,
+        *,
         patience_start: int,
         patience_end: int,
         tolerance: float,
     ) -> None:
         super().__init__(setup, base)
+        if not _predicts_from_what_learns(base):
+            name = type(base).__name__
+            raise UserError(f"swad cannot wrap {name}: its predictions come from other weights")
         self.rule = (patience_start, patience_end, tolerance)
         size = sum(tensor.numel() for tensor in self.averaged())
         segments = setup.steps // setup.eval_every + 2
@@ -50,7 +55,7 @@ class SWAD(Wrapper):
     def stages(self) -> list[Stage]:
         stages = self.base.stages()
         last = max(number for number, stage in enumerate(stages) if stage.update)
-        inner = stages[last].update
+        inner, own_hook = stages[last].update, stages[last].at_checkpoint
         assert inner
 
         def update(batch: Batch) -> Stats:
@@ -60,12 +65,17 @@ class SWAD(Wrapper):
             self.lengths.index_add_(0, self.closed[None], self.lengths.new_ones(1))
             return stats
 
-        stages[last] = replace(stages[last], update=update, at_checkpoint=self.close_segment)
+        def at_checkpoint(data: DataView) -> None:
+            if own_hook:
+                own_hook(data)
+            self.close_segment(data)
+
+        stages[last] = replace(stages[last], update=update, at_checkpoint=at_checkpoint)
         stages.insert(last + 1, Stage("average", 0, before=self.adopt_average))
         return stages
 
-    def close_segment(self, passes: DataView) -> None:
-        held_out = passes.source(self.base.on_source, "val")
+    def close_segment(self, data: DataView) -> None:
+        held_out = data.source(self.base.on_source, "val")
         self.losses[self.closed] = self.task.loss(held_out.x, held_out.y)
         self.closed += 1
         oldest = int(self.closed) - len(self.recent)
@@ -92,6 +102,14 @@ class SWAD(Wrapper):
         ends, segments = [0, *self.lengths.cumsum(0).int().tolist()], self.valley()
         steps = [ends[segments.start], ends[segments.stop] - 1] if segments else []
         return super().findings() | {"averaged_steps": steps}
+
+
+def _predicts_from_what_learns(base: Algorithm) -> bool:
+    """Not so in a method that predicts from a running mean or a teacher of its own."""
+    with torch.random.fork_rng([]), torch.enable_grad():
+        outputs = base.eval()(base.setup.example)
+    base.train()
+    return outputs.requires_grad
 
 
 def valley(losses: list[float], patience_start: int, patience_end: int, tolerance: float) -> range:

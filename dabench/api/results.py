@@ -1,0 +1,141 @@
+"""`dabench.load_results`, and the results that it and `run_sweep` return."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dabench.api.keywords import as_overrides
+from dabench.config.keys import build, keys_of
+from dabench.errors import UserError, check_known
+from dabench.plugins.trust import trust, trusted
+from dabench.records import archive
+from dabench.records.run import Run
+from dabench.report import export, formats
+from dabench.report.config import ReportConfig
+from dabench.report.groups import Group
+from dabench.report.report import Report
+from dabench.report.table import Table
+from dabench.training.runtime import PLUGINS_KEY
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+REPORT_KEYS = keys_of(ReportConfig) | PLUGINS_KEY
+
+
+@dataclass(eq=False, repr=False)
+class Results:
+    """The tables of some runs. Printing them gives what `dabench report` prints."""
+
+    report: Report
+    plan: Table | None = None
+    """What a dry run would do."""
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out, is stale or could not be checked, and any rule with no table."""
+        return [*self.report.notes, *self.report.refusals]
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """A row for each cell under each rule, with the columns of `format=csv`."""
+        import pandas as pd
+
+        rows = export.rows(self.report.sections, self.report.config.spread)
+        return pd.DataFrame(rows, columns=export.FIELDS).astype({"mean": float, "spread": float})
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row for each run: which it is, how it ended, and its searched hyperparameters."""
+        import pandas as pd
+
+        rows = (
+            _identity(group, run)
+            | {"setting": group.config.data.setting, "model": group.config.model.entry.name}
+            | {"seed": run.seed, "diverged": run.diverged, "stale": group.is_stale(run, False)}
+            | {"seconds": run.seconds, "folder": run.path.parent, **run.drawn}
+            for group, run in self._each_run()
+        )
+        return pd.DataFrame(rows)
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """A row for each checkpoint of each run. Scores are scaled as in tables; NaN was not taken."""
+        import pandas as pd
+
+        frames = [
+            pd.DataFrame(
+                _identity(group, run)
+                | {"step": run.steps}
+                | {k: v * run.metric.scale if "/" in k else v for k, v in run.curves.items()}
+            )
+            for group, run in self._each_run()
+        ]
+        return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+    def render(self, format: str) -> str:
+        """The tables in one of the formats of `dabench report`."""
+        chosen = REPORT_KEYS["format"].check("format", format)
+        return replace(self.report, config=replace(self.report.config, format=chosen)).render()
+
+    def __repr__(self) -> str:
+        return formats.terminal(self.plan) if self.plan else self.report.render()
+
+    def _each_run(self) -> Iterator[tuple[Group, Run]]:
+        """Rows of one config under two labels have the same runs, which count once."""
+        groups = {
+            run: group for group in reversed(self.report.groups) for run in group.runs.values()
+        }
+        return ((g, run) for g in self.report.groups for run in g.runs.values() if groups[run] is g)
+
+
+def load_results(*folders: str | Path, **keywords: Any) -> Results:
+    """The results of the runs at any depth below some folders: dabench's, or DomainBed's logs.
+
+    Args:
+        keywords: the keys of `dabench report`. A sweep's folder remembers those that it was given.
+
+    Raises:
+        UserError: if there are no runs, or they support none of the rules.
+    """
+    if "selections" in keywords:
+        keywords["selection"] = keywords.pop("selections")
+    check_known("key", keywords, REPORT_KEYS)
+    with as_overrides(keywords) as (given, registry):
+        asked, registry = build(ReportConfig, given), registry.with_plugins(given.get("plugins"))
+    trust(registry.plugins)
+    found = archive.load([Path(folder).expanduser() for folder in folders], registry)
+    if not registry.plugins:
+        plugins = [folder for plan in found.plans for folder in plan.plugins]
+        registry = registry.with_plugins(
+            trusted([*plugins, *{p for run in found.runs for p in run.plugins}])
+        )
+    remembered = {key: value for plan in found.plans for key, value in plan.report.items()}
+    rules = list(dict.fromkeys(name for plan in found.plans for name in plan.report["selection"]))
+    for name in () if asked.selection else [n for n in rules if not registry.has("selection", n)]:
+        found.notes.append(
+            f"The sweep's rule {name} is not known here; name its folder with plugins=DIR."
+        )
+        rules.remove(name)
+    config = build(ReportConfig, {**remembered, **given, "selection": asked.selection or rules})
+    report = Report.of(found, registry, config)
+    if not report.sections:
+        raise UserError("\n".join([*report.notes, *report.refusals]))
+    return Results(report)
+
+
+def _identity(group: Group, run: Run) -> dict[str, Any]:
+    job, labels = run.job, run.job.config.data.domains
+    return {
+        "id": job.id,
+        "dataset": group.dataset,
+        "algorithm": group.label,
+        "sources": "+".join(labels[name] for name in job.sources),
+        "target": "+".join(labels[name] for name in job.held_out),
+        "trial": job.trial,
+        "draw": job.draw,
+    }

@@ -1,0 +1,66 @@
+"""`dabench.run_sweep`."""
+
+from pathlib import Path
+from typing import Any
+
+from dabench.api.keywords import as_overrides
+from dabench.api.results import Results
+from dabench.config.keys import build
+from dabench.errors import UserError, count
+from dabench.plugins.trust import trust
+from dabench.records.archive import Archive
+from dabench.report import export
+from dabench.report.config import ReportConfig
+from dabench.report.report import Report
+from dabench.sweep.describe import describe
+from dabench.sweep.planning import Sweep, plan_sweep
+
+
+class SweepFailed(UserError):
+    """Some runs failed. `failures` says why, and `results` has the others, if there are any."""
+
+    def __init__(self, failures: list[str], results: Results | None) -> None:
+        super().__init__(f"{count(len(failures), 'run')} failed; the same command retries them")
+        self.failures, self.results = failures, results
+        self.add_note("\n".join(failures[:5]))
+
+
+def run_sweep(name: str | Path | None = None, /, **keywords: Any) -> Results:
+    """Run what a sweep lacks, in worker processes or on Slurm, and return its results.
+
+    Args:
+        name: a shipped sweep or a sweep file. Without one, give `datasets` and `algorithms`.
+        keywords: the keys of `dabench sweep`, which take classes and datasets as `train`'s do.
+            Under `dry_run=True` nothing runs, and the results have only their `plan`.
+
+    Raises:
+        SweepFailed: once all the other runs have ended, if any run failed.
+        UserError: for a mistake in the keys or the data.
+    """
+    with as_overrides(keywords) as (given, registry):
+        sweep = plan_sweep(name, given, registry)
+        if sweep.config.dry_run:
+            return Results(Report([], ReportConfig(), [], [], []), plan=describe(sweep))
+        from dabench.sweep.launch import launch
+
+        trust(sweep.registry.plugins)
+        launched = launch(sweep)
+    runs = list(launched.status.finished.values())
+    if not runs:
+        raise SweepFailed(launched.failures, None)
+    config = build(ReportConfig, sweep.plan.report)
+    results = Results(Report.of(Archive(runs, [sweep.plan]), sweep.registry, config))
+    if sweep.runtime.wandb.mode != "off":
+        _track(sweep, results.report)
+    if launched.failures:
+        raise SweepFailed(launched.failures, results)
+    return results
+
+
+def _track(sweep: Sweep, report: Report) -> None:
+    from dabench.training.tracking import Tracker
+
+    rows = export.rows(report.sections, report.config.spread)
+    tracker = Tracker(sweep.runtime, "results", rows, sweep.plan.report)
+    tracker.log_table(export.FIELDS, [list(row.values()) for row in rows])
+    tracker.finish("done")

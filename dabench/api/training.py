@@ -1,0 +1,93 @@
+"""`dabench.train`."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dabench.api.keywords import as_overrides
+from dabench.config.keys import Value
+from dabench.config.schema import RunConfig
+from dabench.errors import note
+from dabench.plugins.trust import trust
+from dabench.report.groups import one_source_caution
+from dabench.report.table import figure
+from dabench.selection.choose import choose
+from dabench.sweep.launch import launch_here
+from dabench.sweep.planning import plan_train
+from dabench.training.history import Row
+
+
+@dataclass(frozen=True)
+class TrainedRun:
+    """What `train` made. Printing it gives what the command prints."""
+
+    score: float | None
+    """The selected checkpoint's test score as tables have it, unrounded; None if all diverged."""
+    step: int | None
+    folder: Path
+    config: RunConfig
+    """With the draw in place."""
+    diverged: bool
+    summary: str
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def __repr__(self) -> str:
+        return f"TrainedRun(score={self.score}, step={self.step}, folder='{self.folder}')"
+
+
+def train(**keywords: Any) -> TrainedRun:
+    """Train one model in this process, unless its output folder already has it, and it is fresh.
+
+    Args:
+        keywords: the keys of `dabench train`; a dotted one goes in `**{"algorithm.eta": 0.1}`.
+            `algorithm`, `model` and `dataset` also take a class, and `selection` a function.
+            `dataset` also takes a `torch.utils.data.Dataset` for each domain, by name.
+
+    Raises:
+        UserError: for a mistake in the keys or the data, or a run that failed.
+    """
+    with as_overrides(keywords) as (given, registry):
+        sweep = plan_train(given, registry)
+        trust(sweep.registry.plugins)
+        launched = launch_here(sweep, _show)
+    if not launched.ran:
+        note("This run is already finished; rerun=all would redo it.")
+    job, (rule,) = sweep.only_job, sweep.rules
+    runs = {job.id: run for job, run in launched.status.finished.items()}
+    run, folder = runs[job.id], job.folder(sweep.runtime.output_dir).path
+    choice = choose(rule, [run], lambda other: runs.get(other.id))
+    score = choice.score() if choice and not math.isnan(choice.score()) else None
+
+    lines = [str(job), *["The run diverged: its loss stopped being finite."] * run.diverged]
+    if choice:
+        shown = figure(score, run.metric.places)
+        lines.append(f"Test {run.metric.name} on {job.held_out[0]}: {shown}, at step {choice.step}")
+    lines.append(f"Model selection: {rule.title(job.config.data.setting)}")
+    findings = {name: value for name, value in run.findings.items() if name != "warning"}
+    lines += [f"{name.replace('_', ' ').capitalize()}: {_brief(v)}" for name, v in findings.items()]
+    if run.data.caveat:
+        lines.append(f"This is not the published data: {run.data.caveat}.")
+    warnings = (run.warning, one_source_caution(job.config, len(job.sources), sweep.registry))
+    lines += [*(f"Warning: {warning}" for warning in warnings if warning), f"Run: {folder}"]
+    return TrainedRun(
+        score=score,
+        step=choice.step if choice else None,
+        folder=folder,
+        config=job.drawn_config(),
+        diverged=run.diverged,
+        summary="\n".join(lines),
+    )
+
+
+def _show(row: Row) -> None:
+    values = (f"{name} {value:.4f}" for name, value in row.items() if name != "step")
+    note("  ".join([f"step {row['step']:>5}", *values]))
+
+
+def _brief(value: Value) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_brief, value))
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,75 @@
+"""Chooses a run's entries, each in its form for the setting and the kind of data."""
+
+from typing import NamedTuple
+
+from dabench.config.entry import SETTINGS, AlgorithmEntry, DatasetEntry, Entry, ModelEntry
+from dabench.config.keys import Overrides
+from dabench.config.registry import Registry
+from dabench.config.schema import TRAINING_KEYS
+from dabench.errors import UserError, check_known
+
+_NEEDS = {"classes": "class labels", "arrays": "images or vectors"}
+
+
+class Entries(NamedTuple):
+    """A run's entries, in the order in which they win, and its setting."""
+
+    dataset: DatasetEntry
+    model: ModelEntry
+    algorithm: AlgorithmEntry
+    setting: str
+
+
+def conditions_of(setting: str) -> list[str]:
+    """The `when` blocks that a setting selects; `unlabelled` is either kind of adaptation."""
+    return [setting] if setting == "generalization" else [setting, "unlabelled"]
+
+
+def choose_entries(registry: Registry, given: Overrides) -> Entries:
+    """The entries that `given` names or implies, or an error if they do not go together."""
+    dataset = registry.entry(DatasetEntry, given["dataset"])
+    setting = TRAINING_KEYS["setting"].check("setting", given.get("setting") or dataset.setting)
+    algorithm = base = registry.entry(AlgorithmEntry, given["algorithm"])
+    if is_wrapper := "base" in algorithm.arguments:
+        name = given.get("algorithm.base") or algorithm.arguments["base"]
+        base = registry.entry(AlgorithmEntry, name)
+    if setting not in base.settings:
+        served = ", ".join(base.settings)
+        raise UserError(f"{base.name} cannot serve setting={setting}; it serves {served}")
+    holding: list[str | None] = [*conditions_of(setting), dataset.name, base.name]
+    holding.append("pooled" if base.pooled else "by_domain")
+    model = registry.entry(ModelEntry, given.get("model") or dataset.under(holding).model)
+    if frozen := given.get("model.frozen", model.arguments.get("frozen")) is True:
+        holding.append("frozen")
+    else:  # Under another `model.name`, it is no longer the network that `when` speaks of.
+        network = model.arguments.get("name")
+        is_itself = network in (None, given.get("model.name", network))
+        holding += [dataset.family, model.name if is_itself else None]
+    for entry in (dataset, model, algorithm, base):
+        _check_conditions(registry, entry)
+    dataset, model, algorithm = (
+        dataset.under(holding),
+        model.under(holding),
+        algorithm.under(holding),
+    )
+    if is_wrapper:
+        algorithm = algorithm.around(base.under(holding))
+    for need in model.needs + algorithm.needs:
+        who = model.name if need in model.needs else algorithm.name
+        if need not in dataset.offers:
+            raise UserError(f"{who} needs {_NEEDS.get(need, need)}, and {dataset.name} has none")
+    if frozen and "images" in algorithm.needs:
+        raise UserError(f"{algorithm.name} needs images, and frozen features are none")
+    return Entries(dataset, model, algorithm, setting)
+
+
+def _check_conditions(registry: Registry, entry: Entry) -> None:
+    if entry.when and not entry.is_shipped:
+        known = [*SETTINGS, "unlabelled", "frozen", "pooled", "by_domain"]
+        known += [
+            name for kind in ("dataset", "model", "algorithm") for name in registry.files(kind)
+        ]
+        known += [
+            registry.header("dataset", name).get("family", "") for name in registry.files("dataset")
+        ]
+        check_known(f"condition under `when` in {entry.origin}:", entry.when, filter(None, known))

@@ -1,0 +1,125 @@
+"""An entry of the registry. The fields are the keys of its YAML file; the manual explains them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+from dabench import yamlfile
+from dabench.config.keys import POSITIVE, Value, build, key, keys_of
+from dabench.errors import UserError, check_known
+
+SETTINGS = ("generalization", "adaptation", "semi_supervised")
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """What all kinds share. Every other key of the file is among the `arguments` of `_target_`."""
+
+    kind: ClassVar[str] = "data"
+    name: str
+    origin: str = ""
+    """Its file, for messages."""
+    is_shipped: bool = False
+    written: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    arguments: Mapping[str, Value] = field(default_factory=dict)
+    _target_: str = key("")
+    label: str = key("")
+    summary: str = key("")
+    order: float = key(1000, limits="(-inf, inf)")
+    version: int | None = key(None, limits=POSITIVE)
+    paths: list[str] = key(list)
+    run: dict[str, Any] = key(dict)
+    search: dict[str, Any] = key(dict)
+    limits: dict[str, Any] = key(dict)
+    when: dict[str, dict[str, Any]] = key(dict)
+    departs: str | None = key(None)
+    as_published: dict[str, Any] = key(dict)
+
+    @classmethod
+    def of(cls, name: str, written: Mapping[str, Any], origin: str, is_shipped: bool) -> Self:
+        """The entry that some YAML describes."""
+        arguments = {k: v for k, v in written.items() if k not in keys_of(cls)}
+        facts = {"origin": origin, "is_shipped": is_shipped, "written": written}
+        try:
+            entry = build(cls, {"label": name, **written}, name=name, arguments=arguments, **facts)
+            check_known("setting", getattr(entry, "settings", ()), SETTINGS)
+        except UserError as error:
+            raise UserError(f"{origin}: {error}") from error
+        if not entry._target_:
+            raise UserError(f"{origin} needs a `_target_`: the class that it builds")
+        return entry
+
+    def under(self, conditions: Collection[str | None]) -> Self:
+        """This entry with those of its `when` blocks applied whose condition holds."""
+        written = self.written
+        for block in (block for condition, block in self.when.items() if condition in conditions):
+            if "_target_" in block:  # Another class takes other arguments.
+                kept = keys_of(type(self)).keys() - {"search", "limits", "run"}
+                written = {name: value for name, value in written.items() if name in kept}
+            written = yamlfile.merge(self.origin, written, block)
+        if written is self.written:
+            return self
+        return self.of(self.name, written, self.origin, self.is_shipped)
+
+
+@dataclass(frozen=True, eq=False)
+class DatasetEntry(Entry):
+    """A file under `dataset/`."""
+
+    kind = "dataset"
+    domains: Any = key(None)
+    discover: str | None = key(None)
+    default_target: str | None = key(None)
+    model: str = key("mlp")
+    setting: str = key("generalization", limits=SETTINGS)
+    family: str | None = key(None)
+    offers: tuple[str, ...] = key(("classes", "arrays", "images"))
+    selections: list[str] = key(list)
+    beside: list[str] = key(list)
+    data: list[str] = key(list)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelEntry(Entry):
+    """A file under `model/`."""
+
+    kind = "model"
+    needs: tuple[str, ...] = key(())
+    memory_gb: float = key(1.0, limits=POSITIVE)
+    cuda_graphs: bool = key(True)
+
+
+@dataclass(frozen=True, eq=False)
+class AlgorithmEntry(Entry):
+    """A file under `algorithm/`."""
+
+    kind = "algorithm"
+    settings: list[str] = key(("generalization",))
+    needs: tuple[str, ...] = key(())
+    trains_on: str = key("sources", limits=("sources", "target"))
+    unlabelled: bool = key(False)
+    pooled: bool = key(False)
+    compares_domains: bool = key(False)
+    cuda_graphs: bool = key(True)
+    wrapped: "AlgorithmEntry | None" = None
+
+    def around(self, base: "AlgorithmEntry") -> Self:
+        """A wrapper takes its base's arguments, search space and needs as its own."""
+        if shared := self.arguments.keys() & base.arguments.keys():
+            raise UserError(f"{self.name} cannot wrap {base.name}: both take {shared.pop()}")
+        is_default = base.name == self.arguments["base"]
+        own = {"label": self.label if is_default else f"{base.label} + {self.label}"}
+        own |= {"base": base.name, "version": self.version}  # type: ignore[dict-item]
+        written = yamlfile.merge(self.origin, base.written, self.written) | own
+        return replace(self.of(self.name, written, self.origin, self.is_shipped), wrapped=base)
+
+
+@dataclass(frozen=True, eq=False)
+class SelectionEntry(Entry):
+    """A file under `selection/`."""
+
+    kind = "selection"
+    measures: list[str] = key(list)
+    settings: list[str] = key(SETTINGS)
+    needs: tuple[str, ...] = key(())
+    default_draw_only: bool = key(False)

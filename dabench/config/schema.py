@@ -1,0 +1,202 @@
+"""What a run is: the frozen, typed config that a row of a table shares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from dabench.config import search
+from dabench.config.entry import SETTINGS, AlgorithmEntry, DatasetEntry, Entry, ModelEntry
+from dabench.config.keys import POSITIVE, Value, key, keys_of
+from dabench.files import digest
+from dabench.names import match, matches
+
+_OPTIMIZERS = ("adam", "adamw", "sgd", "nesterov")
+_SCHEDULES = ("constant", "annealed", "linear", "cosine")
+# Ids have always held these. Any other key counts only away from its default, so that adding a
+# key changes no id.
+_ALWAYS_IN_ID = {"setting", "steps", "eval_every", "batch_size", "lr", "weight_decay"}
+_ALWAYS_IN_ID |= {"optimizer", "schedule", "warmup", "precision"}
+P = TypeVar("P")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Part:
+    """An entry, in its form for this run, and the `arguments` that its class receives."""
+
+    entry: Entry
+    arguments: Mapping[str, Value] = field(default_factory=dict)
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """The arguments that are paths, under their full names."""
+        given = (name for name in self.entry.paths if self.arguments.get(name) is not None)
+        return {f"{self.entry.kind}.{name}": str(self.arguments[name]) for name in given}
+
+    @property
+    def values(self) -> dict[str, Value]:
+        """The arguments under their full names. Of paths, only a model's leave their file name."""
+        values = {f"{self.entry.kind}.{name}": value for name, value in self.arguments.items()}
+        is_model = self.entry.kind == "model"
+        return values | {k: Path(path).name if is_model else None for k, path in self.paths.items()}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DataConfig(Part):
+    """The dataset, and what a run may see of it."""
+
+    entry: DatasetEntry
+    label: str
+    domains: Mapping[str, str]
+    """The label of each domain, by name, in table order."""
+    targets: tuple[str, ...]
+    """The domains that a full table has columns for."""
+    setting: str = key("generalization", "What the run may see of the target.", SETTINGS)
+    shots: int | None = key(
+        None, "Labelled target examples of each class (semi-supervised).", POSITIVE
+    )
+    transductive: bool = key(False, "Adapt to, select on and test on the same target examples.")
+    label_shift: float | None = key(None, "Thin the target's last class to 1/this.", "[1, inf)")
+
+    def domain(self, given: object) -> str:
+        """The name of the domain that a user means."""
+        return match(f"domain of {self.label}", given, {k: k for k in self.domains}, self.domains)
+
+    def has_domain(self, given: object) -> bool:
+        """Whether `given` is a spelling of any domain's name or label."""
+        return bool(matches(given, {k: k for k in self.domains}, self.domains))
+
+    def others(self, *held_out: str) -> tuple[str, ...]:
+        """The domains but these."""
+        return tuple(name for name in self.domains if name not in held_out)
+
+    def heading(self, sources: tuple[str, ...], target: str) -> str:
+        """A column's heading: `C` when all the others are the sources, else `A→C`."""
+        if sources == self.others(target) and (len(sources) > 1 or len(self.targets) > 1):
+            return self.domains[target]
+        return "+".join(self.domains[name] for name in sources) + f"→{self.domains[target]}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelConfig(Part):
+    """The featurizer."""
+
+    entry: ModelEntry
+    precision: str = key("float32", "Arithmetic in the featurizer.", ("float32", "bf16"))
+
+    @property
+    def frozen(self) -> bool:
+        """Whether the run trains on cached features of the backbone."""
+        return self.arguments.get("frozen") is True
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AlgorithmConfig(Part):
+    """The method, and the `label` of its row."""
+
+    entry: AlgorithmEntry
+    label: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimizerConfig:
+    """The update rule and its schedule."""
+
+    lr: float = key(1e-3, "Learning rate.", POSITIVE)
+    weight_decay: float = key(0.0, "L2 penalty; decoupled only under `adamw`.")
+    optimizer: str = key("adam", "The update rule.", _OPTIMIZERS)
+    momentum: float = key(0.9, "SGD's momentum, or Adam's β₁.", "[0, 1)")
+    schedule: str = key("constant", "How the learning rate changes over a run.", _SCHEDULES)
+    lr_decay: float | None = key(None, "Factor by which the rate falls over a run.", "(0, 1]")
+    warmup: float = key(0.0, "Fraction of the steps over which the rate rises from 0.", "[0, 1)")
+    clip: float | None = key(None, "Largest gradient norm.", POSITIVE)
+    betas: tuple[float, float] | None = None
+    """Adam's, in a method that fixes its own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimizationConfig(OptimizerConfig):
+    """The optimizer, and the steps that it takes."""
+
+    steps: int = key(5001, "Updates in a run.", POSITIVE)
+    eval_every: int = key(100, "Steps between checkpoints; the last step is one too.", POSITIVE)
+    batch_size: int = key(64, "Examples from each domain in a step.", "[1, 1000000]")
+    groups: int | None = key(None, "Groups in a batch, where a source has many (WILDS).", POSITIVE)
+    seed: int | None = key(None, "Replaces the seed of weights and batches.", "[0, 4294967296)")
+    tune_once: bool = key(False, "Search in trial 0 only, and repeat its winner in later trials.")
+
+
+TRAINING_KEYS = keys_of(DataConfig) | keys_of(OptimizationConfig) | keys_of(ModelConfig)
+
+
+@dataclass(frozen=True, eq=False)
+class RunConfig:
+    """Every value that shapes training. A job adds its domains, its trial and its draw."""
+
+    data: DataConfig
+    model: ModelConfig
+    algorithm: AlgorithmConfig
+    optimization: OptimizationConfig = field(default_factory=OptimizationConfig)
+    search: Mapping[str, Value] = field(default_factory=dict)
+    """The space that each searched key is drawn from."""
+    overrides: Mapping[str, Value] = field(default_factory=dict)
+    """What the user set, for the command that replays a run."""
+    files_id: str | None = None
+    """Tells apart configs that differ only in the files that their paths lead to."""
+
+    @property
+    def parts(self) -> tuple[DataConfig, ModelConfig, AlgorithmConfig]:
+        """Those that have an entry."""
+        return self.data, self.model, self.algorithm
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The registry name of each kind of entry."""
+        return {part.entry.kind: part.entry.name for part in self.parts}
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """Every argument that is a path."""
+        return self.data.paths | self.model.paths | self.algorithm.paths
+
+    @cached_property
+    def values(self) -> Mapping[str, Value]:
+        """The values by key, for storing and comparing them."""
+        holders = (self.data, self.optimization, self.model)
+        run_wide = {name: getattr(part, name) for part in holders for name in keys_of(type(part))}
+        return run_wide | self.data.values | self.model.values | self.algorithm.values
+
+    @cached_property
+    def key(self) -> str:
+        """Runs may share a cell only if this, their data and their code are the same."""
+        defaults = {k: v.default for k, v in TRAINING_KEYS.items() if k not in _ALWAYS_IN_ID}
+        values = {k: v for k, v in self.values.items() if v not in (None, defaults.get(k))}
+        return digest([self.names, self.data.label, values, dict(self.search)])
+
+    @cached_property
+    def id(self) -> str:
+        """Runs of two configs share a folder only if this is the same."""
+        return digest([self.key, self.files_id]) if self.files_id else self.key
+
+    def drawn(self, trial: int, draw: int) -> Mapping[str, Value]:
+        """The searched values of one draw. Draw 0 is the defaults."""
+        if draw == 0:
+            return {name: self.values[name] for name in self.search}
+        return search.draw(self.search, 0 if self.optimization.tune_once else trial, draw)
+
+    def with_values(self, values: Mapping[str, Value]) -> Self:
+        """This config with other values, which must have been checked."""
+
+        def changed(part: P) -> P:
+            own: dict[str, Any] = {k: values[k] for k in keys_of(type(part)) if k in values}
+            if isinstance(part, Part):
+                prefix = f"{part.entry.kind}."
+                arguments = {
+                    k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)
+                }
+                own["arguments"] = {**part.arguments, **arguments}
+            return replace(part, **own)  # type: ignore[type-var]
+
+        names = ("data", "model", "algorithm", "optimization")
+        return replace(self, **{name: changed(getattr(self, name)) for name in names})

@@ -1,0 +1,39 @@
+"""What a model may declare about itself. A plain `nn.Module` gets these defaults."""
+
+from typing import TypeVar
+
+import torch
+from torch import nn
+
+LR_FACTOR = "_dabench_lr_factor"
+M = TypeVar("M", bound=nn.Module)
+
+
+class Featurizer:
+    """A mixin for a model's `nn.Module`. Only a model that has it is asked for any of this."""
+
+    channels_last = False
+    """Whether its convolutions may take that faster layout, under which `view` can fail."""
+    discriminator_widths: tuple[int, ...] | None = None
+    """The hidden layers of the domain discriminator that goes with it."""
+    footprint = 0
+    """The values in one example's largest activation, if no layer's output shows it."""
+    pretrained = False
+
+    def make_head(self, width: int, outputs: int) -> nn.Module:
+        """A new head, from batch × `width` to batch × `outputs`."""
+        return nn.Linear(width, outputs)
+
+    def feature_blocks(self) -> list[nn.Module]:
+        """The layers whose outputs MIRO compares; with none, it compares the features."""
+        return []
+
+
+def channels_last(module: M) -> M:
+    """The module, with its convolutions' weights in the layout in which they run fastest."""
+    return module.to(memory_format=torch.channels_last)
+
+
+def scale_learning_rate(module: nn.Module, factor: float) -> None:
+    """Make a module, such as a pretrained backbone, learn at a multiple of the run's rate."""
+    setattr(module, LR_FACTOR, factor)

@@ -1,0 +1,1 @@
+"""A user's own code: importing it, and hashing exactly what was imported."""

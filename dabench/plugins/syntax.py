@@ -1,0 +1,53 @@
+"""What a Python file says, apart from its comments, docstrings and layout."""
+
+import ast
+from functools import lru_cache
+
+from dabench.files import digest
+
+_DYNAMIC_IMPORTS = {"import_module", "__import__"}
+
+
+@lru_cache(maxsize=4096)
+def syntax_hash(text: bytes) -> str:
+    """A hash of a module's syntax tree."""
+    tree = _parse(text)
+    if tree is None:
+        return "invalid"
+    for node in ast.walk(tree):
+        for field in ("body", "orelse"):
+            if isinstance(statements := getattr(node, field, None), list):
+                statements[:] = [line for line in statements if not _is_inert(line)]
+    # Unparsed text changes less from one Python to the next than the tree's own dump does.
+    return digest(ast.unparse(tree))
+
+
+@lru_cache(maxsize=4096)
+def imports(text: bytes, package: str) -> tuple[list[str], bool]:
+    """Every name that a module may import, and whether it also imports by computed names.
+
+    Args:
+        package: the one that its relative imports start from.
+    """
+    nodes = list(ast.walk(tree)) if (tree := _parse(text)) else []
+    found = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            parts = package.split(".")
+            parent = parts[: len(parts) - node.level + 1] if node.level else []
+            base = ".".join(filter(None, [*parent, node.module]))
+            found += [base, *(f"{base}.{alias.name}".lstrip(".") for alias in node.names)]
+    words = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
+    return [name for name in found if name], bool(words & _DYNAMIC_IMPORTS)
+
+
+def _parse(text: bytes) -> ast.Module | None:
+    try:
+        return ast.parse(text)
+    except (SyntaxError, ValueError):  # Importing the module reports this.
+        return None
+
+
+def _is_inert(line: ast.stmt) -> bool:
+    is_docstring = isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
+    return is_docstring or isinstance(line, ast.Pass)

@@ -1,0 +1,80 @@
+"""One run of a config: which it is, its seed and its folder."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dabench.config.keys import Value
+from dabench.config.schema import RunConfig
+from dabench.files import digest
+from dabench.records.folder import RunFolder
+
+Domains = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A row's config, with the domains, the trial and the draw of one run."""
+
+    config: RunConfig
+    sources: Domains
+    held_out: Domains
+    """The target; or, in a leave-out run, a target and one of its sources."""
+    trial: int
+    draw: int
+
+    @property
+    def place(self) -> tuple[Domains, Domains, int, int]:
+        """What tells it from the other runs of its config."""
+        return self.sources, self.held_out, self.trial, self.draw
+
+    @property
+    def id(self) -> str:
+        """The same for two jobs exactly when one run serves both."""
+        return digest([self.config.id, *self.place])
+
+    @property
+    def seed(self) -> int:
+        """The algorithm has no part in it, so rows share their initial weights and batches."""
+        if (given := self.config.optimization.seed) is not None:
+            return given
+        return int(digest([self.config.data.entry.name, *self.place]), 16) % 2**31
+
+    @property
+    def drawn(self) -> Mapping[str, Value]:
+        """Its searched values."""
+        return self.config.drawn(self.trial, self.draw)
+
+    def drawn_config(self) -> RunConfig:
+        """The config with this job's draw in place, which is all that training reads."""
+        return self.config.with_values(self.drawn)
+
+    def leave_out_jobs(self) -> dict[str, "Job"]:
+        """For leave-one-domain-out: by source, the job that also holds that source out."""
+        domains, target = self.config.data.domains, self.held_out[0]
+        return {
+            left_out: replace(
+                self,
+                sources=tuple(name for name in self.sources if name != left_out),
+                held_out=tuple(name for name in domains if name in (target, left_out)),
+            )
+            for left_out in self.sources
+        }
+
+    def folder(self, output_dir: Path) -> RunFolder:
+        """Where its files go."""
+        held_out = re.sub(r"[^\w+-]", "", "_".join(self.held_out), flags=re.ASCII)[:40]
+        leaf = f"trial{self.trial}_draw{self.draw}_{held_out}_{self.id}"
+        return RunFolder(output_dir / f"{row_folder(self.config)}/{leaf}")
+
+    def __str__(self) -> str:
+        data = self.config.data
+        held_out = " and ".join(data.heading(self.sources, name) for name in self.held_out)
+        where = " ".join(dict.fromkeys([data.label, held_out]))  # A pair is named by its ends.
+        return f"{self.config.algorithm.label} on {where}, trial {self.trial}, draw {self.draw}"
+
+
+def row_folder(config: RunConfig) -> str:
+    """The folder, below the output folder, that holds a config's runs."""
+    return f"{config.data.entry.name}/{config.algorithm.entry.name}"

@@ -1,0 +1,106 @@
+"""Optimizer steps, schedules and their saved state, for every algorithm."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from dabench.config.schema import OptimizerConfig
+from dabench.models.featurizer import LR_FACTOR
+
+SCHEDULES: dict[str, Callable[[float], float]] = {
+    "constant": lambda done: 1.0,
+    "annealed": lambda done: (1 + 10 * done) ** -0.75,  # Ganin et al. 2016
+    "linear": lambda done: 1 - done,
+    "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
+}
+
+
+class FusedOptimizer:
+    """An algorithm's `Optimizer`, on torch's fused kernels, for the parameters of some modules."""
+
+    def __init__(self, modules: Sequence[nn.Module], config: OptimizerConfig) -> None:
+        self.config = config
+        factors: dict[nn.Parameter, float] = {}
+        for module in (part for whole in modules for part in whole.modules()):
+            if module in modules or hasattr(module, LR_FACTOR):
+                trainable = (p for p in module.parameters() if p.requires_grad)
+                factors |= dict.fromkeys(trainable, getattr(module, LR_FACTOR, 1.0))
+        device = next(iter(factors)).device
+        self.scheduled = bool(config.schedule != "constant" or config.warmup or config.lr_decay)
+        groups: list[dict[str, Any]] = []
+        for factor in dict.fromkeys(factors.values()):
+            rate = config.lr * factor
+            # A CUDA graph follows a changing rate only if that is a tensor.
+            live = self.scheduled and device.type == "cuda"
+            lr = torch.tensor(rate, device=device) if live else rate
+            members = [p for p in factors if factors[p] == factor]
+            groups.append({"params": members, "lr": lr, "full_lr": rate})
+        self.parameters: list[Tensor] = [p for group in groups for p in group["params"]]
+        self.inner = _build(groups, config, device)
+
+    def step(self) -> None:
+        """Clip, apply and clear the gradients."""
+        for parameter in self.parameters:
+            # Fused kernels pair elements by their place in memory, whatever the strides say.
+            if (grad := parameter.grad) is not None and grad.stride() != parameter.stride():
+                parameter.grad = torch.empty_like(parameter).copy_(grad.detach())
+        if self.config.clip:
+            nn.utils.clip_grad_norm_(self.parameters, self.config.clip)
+        self.inner.step()
+        for parameter in self.parameters:
+            parameter.grad = None
+
+    def set_progress(self, step: int, steps: int) -> None:
+        """Set the learning rate for one of a stage's steps."""
+        if not self.scheduled:
+            return
+        config = self.config
+        warm = int(config.warmup * steps)
+        if step < warm:
+            factor = (step + 1) / warm
+        else:
+            factor = SCHEDULES[config.schedule]((step - warm) / (steps - warm))
+        factor *= (config.lr_decay or 1.0) ** (step / steps)
+        for group in self.inner.param_groups:
+            if isinstance(group["lr"], Tensor):
+                group["lr"].fill_(group["full_lr"] * factor)
+            else:
+                group["lr"] = group["full_lr"] * factor
+
+    def reset(self) -> None:
+        """Start afresh, in place, so that a CUDA graph still finds the state."""
+        for tensor in self.state().values():
+            tensor.zero_()
+
+    def state(self) -> dict[str, Tensor]:
+        """The moments and step counts, by parameter number and name."""
+        return {
+            f"{number}.{name}": tensor
+            for number, parameter in enumerate(self.parameters)
+            for name, tensor in self.inner.state.get(parameter, {}).items()
+            if tensor is not None
+        }
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        """Take back what `state` gave."""
+        for key, tensor in state.items():
+            number, name = key.split(".")
+            parameter = self.parameters[int(number)]
+            # Fused kernels need the moments laid out in memory as their parameter is.
+            like = tensor.to(parameter.device) if name == "step" else parameter
+            self.inner.state[parameter][name] = torch.empty_like(like).copy_(tensor)
+
+
+def _build(
+    groups: list[dict[str, Any]], config: OptimizerConfig, device: torch.device
+) -> torch.optim.Optimizer:
+    common: dict[str, Any] = {"weight_decay": config.weight_decay, "fused": True}
+    if config.optimizer in ("sgd", "nesterov"):
+        nesterov = config.optimizer == "nesterov" and config.momentum > 0
+        return torch.optim.SGD(groups, momentum=config.momentum, nesterov=nesterov, **common)
+    kind = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
+    betas = config.betas or (config.momentum, 0.999)
+    return kind(groups, betas=betas, capturable=device.type == "cuda", **common)
