@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint test-cuda test-slurm benchmark results docs
+.PHONY: demo test lint test-cuda test-slurm benchmark results docs curves
 
 demo: .venv/installed
 	$(BIN)/dabench sweep demo
@@ -30,6 +30,9 @@ results: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python scripts/reference.py > docs/reference.md
+
+curves: .venv/installed-dev
+	cd tests && ../$(BIN)/python -m helpers.curves
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,3 +1,5 @@
+"""`python -m dabench`."""
+
 from dabench.cli.main import main
 
 if __name__ == "__main__":

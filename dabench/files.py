@@ -26,11 +26,13 @@ T = TypeVar("T")
 
 
 def data_dir(given: Path | None = None) -> Path:
+    """The folder that was given, else `$DABENCH_DATA`, else the user's data folder."""
     chosen = given or os.environ.get("DABENCH_DATA") or platformdirs.user_data_dir("dabench")
     return Path(chosen).expanduser().absolute()
 
 
 def cache_dir(*parts: str) -> Path:
+    """A folder below `$DABENCH_CACHE` or the user's cache folder, which is made if it is absent."""
     root = os.environ.get("DABENCH_CACHE") or platformdirs.user_cache_dir("dabench")
     folder = Path(root, *parts).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
@@ -56,6 +58,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write a JSON file atomically."""
     with atomic(path) as scratch:
         scratch.write_bytes(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
 

@@ -1,21 +1,12 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from multiprocessing import parent_process
-
-from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    DownloadColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeRemainingColumn,
-)
 
 from dabench.errors import LOG, note
 
@@ -25,15 +16,24 @@ QUIET_SECONDS = 15
 @contextmanager
 def bar(what: str, total: int | None, in_bytes: bool = False) -> Iterator[Callable[[int], None]]:
     """Shows the progress of `what`, and yields the function that advances it."""
-    console = Console(stderr=True)
     # A worker's bar would fight with its launcher's for the same line.
-    if LOG.isEnabledFor(logging.INFO) and console.is_terminal and not parent_process():
+    if LOG.isEnabledFor(logging.INFO) and sys.stderr.isatty() and not parent_process():
+        from rich.console import Console
+        from rich.progress import (
+            BarColumn,
+            DownloadColumn,
+            MofNCompleteColumn,
+            Progress,
+            TextColumn,
+            TimeRemainingColumn,
+        )
+
         amount = DownloadColumn() if in_bytes else MofNCompleteColumn()
         columns = (TextColumn("{task.description}", markup=False), BarColumn(), amount)
         with Progress(
             *columns,
             TimeRemainingColumn(),
-            console=console,
+            console=Console(stderr=True),
             transient=True,
             redirect_stdout=False,
             speed_estimate_period=3600,

@@ -12,12 +12,12 @@ from typing import Any
 
 import orjson
 
-from dabench.config import overrides
+from dabench import overrides
 from dabench.errors import count
 from dabench.records.archive import PACKED
-from dabench.records.folder import RunFolder
 from dabench.report.budget import duration
-from dabench.sweep.planning import load_sweep
+from dabench.sweep.config import SWEEP_KEYS
+from dabench.sweep.planning import plan_sweep
 
 RESULTS = Path(__file__).parents[1] / "results"
 REPORTS = {
@@ -34,10 +34,10 @@ def dabench(*arguments: object) -> bytes:
 
 def pack(folder: Path, keys: list[str]) -> None:
     """Without the loss curves, which are most of a record, and without this machine's paths."""
-    sweep = load_sweep(str(folder / "sweep.yaml"), overrides.split(keys)[1])
+    sweep = plan_sweep(folder / "sweep.yaml", overrides.only_keys(keys, SWEEP_KEYS))
     records = []
     for job in sweep.plan.jobs().values():
-        record = orjson.loads(RunFolder(job.folder(sweep.options.output_dir)).record.read_bytes())
+        record = orjson.loads(job.folder(sweep.runtime.output_dir).record.read_bytes())
         record["data"]["files"] = []
         records.append(record | {"paths": {}, "stats": {}})
     lines = b"".join(orjson.dumps(record) + b"\n" for record in records)

@@ -27,6 +27,8 @@ class Census:
 
 
 class Collection:
+    """The files that an entry under `configs/data/` describes; `facts` holds that entry's keys."""
+
     def __init__(self, entry: Entry, registry: Registry) -> None:
         self.entry, self.load = entry, registry.load
         self.facts: Mapping[str, Any] = entry.arguments
@@ -70,16 +72,19 @@ class Collection:
         return self.mismatch(counts)
 
     def homes(self, data_dir: Path) -> list[Path]:
+        """The folders in `data_dir` that have one of its names."""
         names = {fold(name) for name in (self.folder.parts[0], *self.facts.get("aliases", []))}
         return [path for path in subfolders(data_dir) if fold(path.name) in names]
 
 
 def collection(registry: Registry, name: object) -> Collection:
+    """The collection that a user means."""
     entry = registry.entry(Entry, name)
     return registry.load(entry._target_)(entry, registry)
 
 
 def subfolders(folder: Path) -> list[Path]:
+    """The folders in one, sorted and without litter; none if it does not exist."""
     if not folder.is_dir():
         return []
     with os.scandir(folder) as scan:

@@ -12,10 +12,14 @@ from dabench.names import fold
 
 
 class ImageBenchmark(Collection):
+    """A tree of DOMAIN/CLASS/IMAGE."""
+
     def locate(self, data_dir: Path) -> Path | None:
+        """The first folder with one of its names."""
         return next(iter(self.homes(data_dir)), None)
 
     def domain_folders(self, folders: list[Path]) -> dict[str, Path]:
+        """Each domain's folder, in or a few levels below some folders."""
         aliases = self.facts.get("domain_aliases", {})
         names = {
             fold(spelling): domain
@@ -32,10 +36,12 @@ class ImageBenchmark(Collection):
         raise UserError(f"found no folder for {missing} in {', '.join(map(str, folders))}")
 
     def arrange(self, found: list[Path], into: Path, transfer: Transfer) -> None:
+        """Put each domain's folder under its standard name."""
         for domain, folder in self.domain_folders(found).items():
             transfer(folder, into / domain)
 
     def census(self, root: Path, thorough: bool = False) -> Census:
+        """The images by domain and class."""
         return image_folder.scan(self.domain_folders([root])).census(thorough)
 
 
@@ -43,6 +49,7 @@ class TerraIncognita(ImageBenchmark):
     """Four cameras and ten classes of Caltech Camera Traps (Beery et al. 2018)."""
 
     def arrange(self, found: list[Path], into: Path, transfer: Transfer) -> None:
+        """Sort the raw images into classes by their annotations."""
         files = {entry.name: Path(entry.path) for folder in found for entry in walk(folder)}
         annotations = [path for name, path in files.items() if name.endswith("_annotations.json")]
         if not annotations:
@@ -61,10 +68,12 @@ class TerraIncognita(ImageBenchmark):
                     copy(files[file], into / domain / name / file)
 
     def mismatch(self, counts: dict[str, dict[str, int]]) -> str | None:
+        """Today's download is whole too, though it is smaller than the paper's."""
         total = sum(sum(by_class.values()) for by_class in counts.values())
         return None if total == self.facts["current_total"] else super().mismatch(counts)
 
     def caveat(self, counts: dict[str, dict[str, int]]) -> str | None:
+        """How a copy differs from the paper's counts."""
         return super().mismatch(counts)
 
 
@@ -72,6 +81,7 @@ class DomainNet(ImageBenchmark):
     """The archives still hold duplicates, which the official lists leave out."""
 
     def arrange(self, found: list[Path], into: Path, transfer: Transfer) -> None:
+        """Keep only the listed images, where the lists were given."""
         lists = {path.name: path for folder in nearby(found, 2) for path in folder.glob("*.txt")}
         super().arrange(found, into, transfer)
         for domain in self.facts["counts"]:

@@ -19,6 +19,8 @@ _SPLITS = {"train", "test", "val", "valid", "validation", "crossval", "full"}
 
 @dataclass
 class Tree:
+    """The images of each domain, and their class numbers."""
+
     classes: list[str] = field(default_factory=list)
     paths: dict[str, np.ndarray] = field(default_factory=dict)
     """As bytes, by class folder and then file name, which is the order that splits count in."""
@@ -26,6 +28,7 @@ class Tree:
     strays: list[str] = field(default_factory=list)
 
     def census(self, thorough: bool = False) -> Census:
+        """The counts by domain and class; `thorough` also decodes every image."""
         counts = {}
         for domain, labels in self.labels.items():
             sizes = np.bincount(labels, minlength=len(self.classes)).tolist()
@@ -35,6 +38,7 @@ class Tree:
 
 
 def scan(domains: dict[str, Path]) -> Tree:
+    """List the images below each domain's folder."""
     tree = Tree()
     spellings: dict[str, str] = {}
     found: dict[str, list[tuple[str, np.ndarray]]] = {}
@@ -116,4 +120,5 @@ def domain_folders(root: Path) -> dict[str, Path]:
 
 
 def domain_names(root: Path) -> list[str]:
+    """The domains of a user's own tree."""
     return list(domain_folders(root))

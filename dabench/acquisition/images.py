@@ -137,6 +137,7 @@ def _mapped(read: Callable[[Any], T], paths: Sequence[Any]) -> Iterator[T]:
 
 
 def unreadable(paths: Sequence[Any], read: Callable[[Any], object] = decode) -> list[str]:
+    """What is wrong with each file that `read` cannot take."""
     failures: list[str] = []
     for _ in read_each(lambda path: read(path) is None, paths, "checking", failures):
         pass
@@ -144,6 +145,7 @@ def unreadable(paths: Sequence[Any], read: Callable[[Any], object] = decode) -> 
 
 
 def refuse(failures: list[str]) -> None:
+    """Raise an error that names the first few failures, if there are any."""
     if failures:
         more = f"\nand {len(failures) - 10:,} more" if len(failures) > 10 else ""
         raise UserError("mend or remove these files:\n" + "\n".join(failures[:10]) + more)

@@ -30,6 +30,7 @@ def require(collection: Collection, data_dir: Path) -> Path:
 
 
 def absent(collection: Collection, data_dir: Path) -> UserError:
+    """The error that says how to get a collection."""
     name = collection.entry.name
     return UserError(
         f"{name} is not in {data_dir}. Get it with `dabench data download {name}` or "
@@ -44,6 +45,7 @@ def download(
     mirrors: list[dict[str, Any]] | None = None,
     any_count: bool = False,
 ) -> Path:
+    """Install from the first mirror that works; `any_count` takes any copy. Returns the folder."""
     from dabench.acquisition.download import fetch, files_of
 
     name, causes = collection.entry.name, []
@@ -82,7 +84,7 @@ def bring_in(collection: Collection, paths: list[Path], data_dir: Path, any_coun
 
 
 class WrongCounts(UserError):
-    pass
+    """A copy that does not have the published number of examples."""
 
 
 @contextmanager

@@ -17,10 +17,12 @@ _SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".parquet
 
 
 def is_archive(path: Path) -> bool:
+    """Whether `unpack` takes this file."""
     return path.is_file() and path.name.lower().endswith(_SUFFIXES)
 
 
 def unpack(archive: Path, into: Path) -> None:
+    """Unpack an archive or a Parquet file into a folder, and nowhere else."""
     note(f"unpacking {archive.name}")
     admit = _gate(archive, shutil.disk_usage(into).free)
     try:

@@ -19,6 +19,7 @@ Arrays = tuple[np.ndarray, np.ndarray]
 
 
 def domain_files(root: Path) -> dict[str, Path]:
+    """Each domain's file, by its name."""
     if not root.is_dir():
         raise UserError(f"there is no folder {root}")
     paths = [
@@ -31,6 +32,7 @@ def domain_files(root: Path) -> dict[str, Path]:
 
 
 def domain_names(root: Path) -> list[str]:
+    """The domains of a user's own folder."""
     return list(domain_files(root))
 
 
@@ -54,6 +56,7 @@ def read_all(root: Path) -> dict[str, Arrays]:
 
 
 def census(root: Path) -> Census:
+    """The vectors by domain and class."""
     return Census({name: dict(Counter(y.tolist())) for name, (_, y) in read_all(root).items()})
 
 

@@ -28,7 +28,10 @@ CHUNK = 20_000
 
 
 class Wilds(Collection):
+    """A WILDS set in its official layout. The entry names its `index` files and their `reader`."""
+
     def locate(self, data_dir: Path) -> Path | None:
+        """The first folder with one of its names that has the index files."""
         return next(filter(self._is_root, self.homes(data_dir)), None)
 
     def members(self, root: Path) -> list[Path]:
@@ -39,6 +42,7 @@ class Wilds(Collection):
         return all(path.is_file() for path in self.members(folder))
 
     def arrange(self, found: list[Path], into: Path, transfer: Transfer) -> None:
+        """Take the official folder as it is."""
         root = next(filter(self._is_root, nearby(found, 2)), None)
         if not root:
             raise UserError(f"found no {' and '.join(self.facts['index'])} in what was given")
@@ -46,12 +50,14 @@ class Wilds(Collection):
             transfer(path, into / path.name)
 
     def read(self, root: Path, **arguments: str) -> pd.DataFrame:
+        """The index: a row for each example, with its `split`, `y` and `group`."""
         try:
             return self.load(self.facts["reader"])(root, **arguments)
         except (KeyError, ValueError) as error:
             raise UserError(f"{root} is not laid out as {self.folder} is: {error}") from error
 
     def census(self, root: Path, thorough: bool = False) -> Census:
+        """The examples by split and class; `thorough` also reads every input."""
         index = self.read(root).dropna(subset="split")
         labels = index["y"].astype(str) if index["y"].dtype.kind != "f" else "all"
         by_split = index.assign(label=labels).groupby("split")["label"]
@@ -65,6 +71,7 @@ class Wilds(Collection):
 
 
 def absent(paths: list[str]) -> list[str]:
+    """A line for each of these files that does not exist."""
     return [f"{path} is missing" for path in paths if not os.path.isfile(path)]  # noqa: PTH113
 
 
@@ -80,12 +87,14 @@ def read_input(path: str, size: int = 32) -> np.ndarray:
 
 
 def iwildcam(root: Path) -> pd.DataFrame:
+    """The index, with cameras as groups."""
     table = pd.read_csv(root / "metadata.csv")
     table = table.assign(group=table["location_remapped"], path="train/" + table["filename"])
     return table[["split", "y", "group", "path"]]
 
 
 def camelyon17(root: Path) -> pd.DataFrame:
+    """The index, with hospitals as groups."""
     table = pd.read_csv(root / "metadata.csv", dtype=str)
     hospital = table["center"].astype(int)
     split = hospital.map({1: "val", 2: "test"}).fillna(
@@ -100,6 +109,7 @@ def camelyon17(root: Path) -> pd.DataFrame:
 
 
 def rxrx1(root: Path) -> pd.DataFrame:
+    """The index, with experiments as groups."""
     table = pd.read_csv(root / "metadata.csv", dtype=str)
     split = table["dataset"].mask((table["dataset"] == "train") & (table["site"] == "2"), "id_test")
     plate = "images/" + table["experiment"] + "/Plate" + table["plate"]
@@ -109,6 +119,7 @@ def rxrx1(root: Path) -> pd.DataFrame:
 
 
 def fmow(root: Path) -> pd.DataFrame:
+    """The index, with years as groups, and each example's region."""
     table = pd.read_csv(
         root / "rgb_metadata.csv", usecols=["split", "timestamp", "category", "country_code"]
     )
@@ -131,6 +142,7 @@ def fmow(root: Path) -> pd.DataFrame:
 
 
 def poverty(root: Path, fold: str = "A") -> pd.DataFrame:
+    """The index of one fold, with countries as groups."""
     table = pd.read_csv(root / "dhs_metadata.csv")
     block = "ABCDE".index(fold)
     split = np.full(len(table), "train", object)
@@ -144,6 +156,7 @@ def poverty(root: Path, fold: str = "A") -> pd.DataFrame:
 
 
 def civilcomments(root: Path) -> pd.DataFrame:
+    """The index, with a column for each identity."""
     table = pd.read_csv(
         root / "all_data_with_identities.csv", usecols=["split", "toxicity", *IDENTITIES]
     )
@@ -154,11 +167,13 @@ def civilcomments(root: Path) -> pd.DataFrame:
 
 
 def civilcomments_texts(root: Path) -> Iterator[list[str]]:
+    """The comments, in chunks and in the index's order."""
     for chunk in _chunks(root / "all_data_with_identities.csv", ["comment_text"]):
         yield chunk["comment_text"].tolist()
 
 
 def amazon(root: Path) -> pd.DataFrame:
+    """The index, with users as groups."""
     index = pd.concat(_reviews(root, ["reviewerID", "overall"]), ignore_index=True)
     names = dict(enumerate(["train", "val", "id_val", "test", "id_test"]))
     user = index["reviewerID"]
@@ -167,6 +182,7 @@ def amazon(root: Path) -> pd.DataFrame:
 
 
 def amazon_texts(root: Path) -> Iterator[list[str]]:
+    """The reviews, in chunks and in the index's order."""
     return (chunk["reviewText"].tolist() for chunk in _reviews(root, ["reviewText"]))
 
 

@@ -99,7 +99,7 @@ class Algorithm(nn.Module):
         self.build()
 
     def build(self) -> None:
-        """Make `featurizer` and `head`. Coming first, they start from the same weights in every row."""
+        """Make `featurizer` and `head`. They come first, so every row starts from the same ones."""
         self.featurizer = self.setup.featurizer()
         self.head = self.featurizer.head(self.task.outputs)
 

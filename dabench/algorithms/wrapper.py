@@ -15,37 +15,47 @@ class Wrapper(Algorithm):
         self.base, self.eval_batch = base, base.eval_batch
 
     def build(self) -> None:
-        pass
+        """Nothing: the base has the networks."""
 
     @property
     def featurizer(self) -> Any:  # type: ignore[override]
+        """The base's."""
         return self.base.featurizer
 
     def forward(self, x: Tensor) -> Tensor:
+        """The base's."""
         return self.base(x)
 
     def features(self, x: Tensor) -> Tensor:
+        """The base's."""
         return self.base.features(x)
 
     def on_source(self, x: Tensor) -> Tensor:
+        """The base's."""
         return self.base.on_source(x)
 
     def source_features(self, x: Tensor) -> Tensor:
+        """The base's."""
         return self.base.source_features(x)
 
     def make_optimisers(self) -> dict[str, Optimizer]:
+        """The base's."""
         return self.base.optimisers
 
     def before_step(self, step: int) -> None:
+        """Pass the progress on, and take the base's phase."""
         self.base.progress.copy_(self.progress)
         self.base.before_step(step)
         self.phase = self.base.phase
 
     def stages(self) -> list[Stage]:
+        """The base's."""
         return self.base.stages()
 
     def sampling_weights(self) -> Tensor | None:
+        """The base's."""
         return self.base.sampling_weights()
 
     def findings(self) -> dict[str, Any]:
+        """The base's."""
         return self.base.findings()

@@ -64,7 +64,7 @@ class Results:
 
     @cached_property
     def curves(self) -> pd.DataFrame:
-        """A row for each checkpoint of each run. Scores are scaled as in tables; NaN was not taken."""
+        """A row for each checkpoint of each run. Scores are as in tables, or NaN if not taken."""
         import pandas as pd
 
         frames = [

@@ -38,6 +38,7 @@ SHOWN = 50
 
 
 def main(rest: list[str]) -> None:
+    """Run the command."""
     words, given = arguments.parse(rest, KEYS)
     if words and words[0] not in ACTIONS:
         raise unknown("action", words[0], ACTIONS)

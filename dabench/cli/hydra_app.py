@@ -13,9 +13,11 @@ from typing import Any
 import hydra
 import orjson
 import yaml
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.plugins import Plugins
 from omegaconf import DictConfig, OmegaConf, errors
 
 from dabench import overrides, process, yamlfile
@@ -46,6 +48,17 @@ _PRIMARY = {
 }
 
 
+class _ConfigGroups(FileConfigSource):
+    """A plug-in folder without its entries, whose files would take the place of the stand-ins."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "plugins"
+
+    def is_config(self, config_path: str) -> bool:
+        return config_path.partition("/")[0] not in KINDS and super().is_config(config_path)
+
+
 def main(rest: list[str]) -> None:
     """Tidy the arguments, and hand them to Hydra."""
     options, settings = _sorted(rest)
@@ -61,10 +74,8 @@ def main(rest: list[str]) -> None:
     ]
     if plugins := list(map(str, registry.plugins)):
         settings.append(f"++plugins={for_hydra(plugins)}")
-        # The stand-ins come first, or a plug-in's own files would take their place.
-        settings.append(
-            f"hydra.searchpath={for_hydra(['structured://', *(f'file://{p}' for p in plugins)])}"
-        )
+        paths = [f"{_ConfigGroups.scheme()}://{folder}" for folder in plugins]
+        settings.append(f"hydra.searchpath={for_hydra(paths)}")
     options = [(name, value) for name, value in options if name not in _CONFIG_DIR]
     shown = next((value for name, value in options if name in _CFG), None)
     if shown == "all":
@@ -105,6 +116,7 @@ def _sorted(rest: list[str]) -> tuple[list[tuple[str, Any]], list[str]]:
 
 
 def _register(registry: Registry) -> None:
+    Plugins.instance().register(_ConfigGroups)
     store = ConfigStore.instance()
     store.store("train", _PRIMARY)
     for kind in KINDS:

@@ -21,6 +21,7 @@ COMMANDS = {
 
 
 def main() -> None:
+    """The entry point. A user's mistake becomes one line and a non-zero exit status."""
     # A scheduler stops a job with SIGTERM, which should clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
@@ -38,6 +39,7 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> None:
+    """Run the command that some arguments name."""
     process.show_notes()
     command, *rest = arguments or ["--help"]
     if command in ("-h", "--help", "help"):
@@ -55,6 +57,7 @@ def run(arguments: list[str]) -> None:
 
 
 def usage() -> str:
+    """The text of `dabench --help`."""
     lines = [f"  {name:<9}{summary}" for name, (_, summary) in COMMANDS.items()]
     return "\n".join(
         [
@@ -66,6 +69,7 @@ def usage() -> str:
 
 
 def help_for(command: str, keys: dict, description: str) -> str:
+    """The text of a command's `--help`."""
     lines = [f"usage: dabench {command} {COMMANDS[command][0]}\n\n{description.strip()}\n"]
     for name, key in keys.items():
         choices = f" One of {', '.join(key.limits)}." if isinstance(key.limits, tuple) else ""

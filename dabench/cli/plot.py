@@ -30,6 +30,7 @@ KEYS = {
 
 
 def main(rest: list[str]) -> None:
+    """Run the command."""
     words, given = overrides.split(rest, KEYS)
     check_known("key", (key for key in given if not key.startswith("dataset.")), KEYS)
     if words and words[0] not in KINDS:

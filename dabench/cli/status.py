@@ -22,6 +22,7 @@ SHOWN = 10
 
 
 def main(rest: list[str]) -> None:
+    """Run the command."""
     words, given = arguments.parse(rest, KEYS)
     counts: Counter[str] = Counter()
     problems: list[str] = []

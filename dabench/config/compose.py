@@ -198,7 +198,7 @@ def _domains(registry: Registry, dataset: DatasetEntry, path: str | None) -> dic
         if not path:
             raise UserError(f"dataset={dataset.name} needs dataset.path=DIR")
         domains = registry.load(dataset.discover)(Path(path))
-    if not isinstance(domains, list | dict) or len(domains) < 2:
+    if not isinstance(domains, list | tuple | dict) or len(domains) < 2:
         raise UserError(f"{dataset.origin} must list at least two `domains`")
     labels = domains.values() if isinstance(domains, dict) else domains
     return dict(zip(map(str, domains), map(str, labels), strict=True))

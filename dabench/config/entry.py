@@ -41,6 +41,8 @@ class Entry:
         arguments = {k: v for k, v in written.items() if k not in keys_of(cls)}
         facts = {"origin": origin, "is_shipped": is_shipped, "written": written}
         try:
+            for flag in (k for k, own in keys_of(cls).items() if own.type is bool and k in written):
+                keys_of(cls)[flag].check(flag, written[flag])  # An empty one is unclear.
             entry = build(cls, {"label": name, **written}, name=name, arguments=arguments, **facts)
             check_known("setting", getattr(entry, "settings", ()), SETTINGS)
         except UserError as error:

@@ -45,6 +45,7 @@ def draw_boxes(shapes: Tensor) -> Tensor:
 
 
 def crop(x: Tensor, boxes: Tensor, flips: Tensor) -> Tensor:
+    """Cut out `draw_boxes`' boxes, resize them to the whole, and mirror those in `flips`."""
     top, left, height, width = boxes.T[..., None]
     size = x.shape[-1]
     centres = (torch.arange(size, device=x.device) + 0.5) / size
@@ -79,6 +80,7 @@ def _blend(x: Tensor, change: Tensor, amounts: Tensor, active: Tensor) -> Tensor
 
 
 def shift_hue(x: Tensor, turns: Tensor) -> Tensor:
+    """Turn each image's hue by a fraction of the colour circle."""
     red, green, blue = x.split(1, dim=1)
     low, value = x.aminmax(dim=1, keepdim=True)
     chroma = value - low
@@ -90,6 +92,7 @@ def shift_hue(x: Tensor, turns: Tensor) -> Tensor:
 
 
 def grey(x: Tensor) -> Tensor:
+    """The luminance, batch × 1 × rows × columns."""
     red, green, blue = x.split(1, dim=1)
     return (0.2989 * red).add_(green, alpha=0.587).add_(blue, alpha=0.114)
 

@@ -22,6 +22,7 @@ _TRAILER = 8
 
 
 def row_bytes(size: int) -> int:
+    """The length of an image's row."""
     return 3 * size * size + _TRAILER
 
 
@@ -34,6 +35,8 @@ def unpack(rows: Tensor, size: int) -> tuple[Tensor, Tensor]:
 
 
 class FromFiles:
+    """A `LazyArray` that reads each row from its own file, in threads."""
+
     def __init__(self, paths: np.ndarray, read: Callable[[str], np.ndarray]) -> None:
         self.paths, self.read = paths, read
 
@@ -57,6 +60,8 @@ def photo_files(paths: np.ndarray, size: int) -> FromFiles:
 
 
 class FromCache:
+    """A `LazyArray` over a memory-mapped file of rows."""
+
     def __init__(self, path: Path, size: int) -> None:
         with path.open("rb") as stream:
             self.map = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)

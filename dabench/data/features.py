@@ -12,6 +12,8 @@ from dabench.data.tasks import Classification
 
 
 class Features(Dataset):
+    """One file of vectors for each domain, in the folder `path`."""
+
     varies_by_trial = False
 
     def __init__(self, context: DatasetContext, path: str, unit_length: bool) -> None:
@@ -23,9 +25,11 @@ class Features(Dataset):
         self.task = Classification(self.classes)
 
     def files(self) -> list[Path]:
+        """Each domain's file."""
         return list(vectors.domain_files(self.root).values())
 
     def load(self, domain: str, trial: int) -> Domain:
+        """The domain's vectors, examples × length, under the shared class numbers."""
         x, y = self.domains[domain]
         numbers = {name: number for number, name in enumerate(self.classes)}
         return Domain(self.from_raw(x), np.array([numbers[name] for name in y.tolist()]))

@@ -11,7 +11,7 @@ CPU = torch.device("cpu")
 
 
 def seed_everything(seed: int, device: torch.device = CPU) -> None:
-    """Python's, NumPy's, and torch's on the CPU and on one device. Other devices' are left alone."""
+    """Python's, NumPy's, and torch's on the CPU and on one device. No other is touched."""
     random.seed(seed)
     np.random.seed(seed)
     torch.default_generator.manual_seed(seed)

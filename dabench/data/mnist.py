@@ -23,6 +23,7 @@ class Digits(Dataset):
         self.caveat = self.mnist.caveat if self.mnist else None
 
     def files(self) -> list[Path]:
+        """MNIST's four files, or the embedded one."""
         return self.mnist.files if self.mnist else [digits.embedded_file()]
 
     def deal(self, domain: str, trial: int) -> tuple[np.ndarray, np.ndarray]:
@@ -40,6 +41,7 @@ class ColoredMNIST(Digits):
     task = Classification(["5 to 9", "0 to 4"])
 
     def load(self, domain: str, trial: int) -> Domain:
+        """Examples × 2 × 28 × 28, with each digit in one of the two channels."""
         images, digit = self.deal(domain, trial)
         random = np.random.RandomState([trial, self.context.domains.index(domain)])
         y = (digit < 5) ^ (random.random_sample(len(digit)) < 0.25)
@@ -52,9 +54,12 @@ class ColoredMNIST(Digits):
 
 
 class RotatedMNIST(Digits):
+    """Each domain's digits are turned by the number of degrees in its name."""
+
     task = Classification(10)
 
     def load(self, domain: str, trial: int) -> Domain:
+        """Examples × 1 × 28 × 28."""
         images, y = self.deal(domain, trial)
         return Domain(rotate(images, float(domain))[:, None], y)
 

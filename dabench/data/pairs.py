@@ -30,9 +30,11 @@ class Pair(Dataset):
         self.caveat = "; ".join(s.caveat for s in self.stored.values() if s.caveat) or None
 
     def files(self) -> list[Path]:
+        """Those of both collections."""
         return [path for stored in self.stored.values() for path in stored.files]
 
     def load(self, domain: str, trial: int) -> Domain:
+        """Examples × `channels` × `size` × `size`, with the official test split."""
         stored = self.stored[domain]
         return Domain(self.from_raw(stored.x).numpy(), stored.y, stored.official)
 
@@ -56,9 +58,11 @@ class Blended(Digits):
         self.holdout_fraction = 0.2 if embedded else 0.1
 
     def files(self) -> list[Path]:
+        """Those of the digits and of the photos."""
         return super().files() + (self.photos.files if self.photos else _sample_photos())
 
     def load(self, domain: str, trial: int) -> Domain:
+        """Examples × 3 × 28 × 28: plain in the first domain, and blended in the second."""
         if self.mnist:
             x, y, official = self.mnist.x, self.mnist.y, self.mnist.official
         else:  # There is no test file, so the two domains share no digit.

@@ -18,6 +18,8 @@ from dabench.files import cache_dir, digest, fingerprint
 
 
 class Photos(Dataset):
+    """Each domain is a folder of classes. Images are stored at `size`, and augmented later."""
+
     varies_by_trial = False
     reads_images_only = True
 
@@ -36,12 +38,15 @@ class Photos(Dataset):
             note(f"Not an image in a class, so not used: {strays[0]} ({how_many})")
 
     def files(self) -> list[Path]:
+        """The domains' folders."""
         return list(self.folders.values())
 
     def names(self, domain: str) -> np.ndarray:
+        """Each image's path."""
         return self.tree.paths[domain]
 
     def load(self, domain: str, trial: int) -> Domain:
+        """From the cache of decoded images if there is one, else from their files."""
         return Domain(self.rows.get(domain, self.streams[domain]), self.tree.labels[domain])
 
     def from_raw(self, raw: Any) -> np.ndarray:
@@ -49,6 +54,7 @@ class Photos(Dataset):
         return np.stack([decoded.pack(image, self.size) for image in images.from_raw(raw)])
 
     def transform(self, x: Tensor, train: bool) -> Tensor:
+        """From stored rows to batch × 3 × size × size in [0, 1]."""
         pixels, shapes = decoded.unpack(x, self.size)
         if train and self.augmentation != "none":
             return augment(pixels, shapes, colour=self.augmentation == "published")
@@ -79,6 +85,8 @@ class Photos(Dataset):
 
 
 class Benchmark(Photos):
+    """A published set, found in `data_dir` as a `collection`."""
+
     def __init__(self, context: DatasetContext, collection: str, size: int, augment: str) -> None:
         found, root = context.locate(collection)
         super().__init__(context, found.domain_folders([root]), size, augment)
@@ -86,5 +94,7 @@ class Benchmark(Photos):
 
 
 class Folder(Photos):
+    """A user's own tree of DOMAIN/CLASS/IMAGE, at `path`."""
+
     def __init__(self, context: DatasetContext, path: str, size: int, augment: str) -> None:
         super().__init__(context, image_folder.domain_folders(Path(path)), size, augment)

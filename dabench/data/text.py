@@ -15,6 +15,7 @@ PADDING = -1
 
 
 def load_pretrained(kind: str, name: str, **arguments: Any) -> Any:
+    """A Hugging Face object of a class such as `AutoModel`, with no remote code."""
     try:
         import transformers
     except ImportError as error:
@@ -38,6 +39,8 @@ def load_pretrained(kind: str, name: str, **arguments: Any) -> Any:
 
 
 class Texts:
+    """A `LazyArray` of token ids. `chunks` gives the texts, which are cached under `key`."""
+
     def __init__(
         self, key: str, chunks: Callable[[], Iterator[list[str]]], encoder: str, length: int
     ) -> None:

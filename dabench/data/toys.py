@@ -18,9 +18,11 @@ class Toy(Dataset):
         self.examples, self.shift, self.target_prior = examples, shift, target_prior
 
     def draw(self, random: np.random.RandomState, count: int, shift: str | None) -> Domain:
+        """`count` points in the plane with their labels, under a shift or none."""
         raise NotImplementedError
 
     def load(self, domain: str, trial: int) -> Domain:
+        """The last domain is the shifted one."""
         is_target = domain == self.context.domains[-1]
         random = np.random.RandomState([trial, is_target])
         if self.shift != "prior":
@@ -43,6 +45,7 @@ class SelectionBias(Toy):
     """The mean and the standard deviation of each domain's Gaussian."""
 
     def draw(self, random: np.random.RandomState, count: int, shift: str | None) -> Domain:
+        """Gaussian points, labelled by their side of a V."""
         mean, deviation = self.target if shift == "covariate" else self.source
         x = mean + deviation * random.standard_normal((count, 2))
         height = x[:, 1] - (np.abs(x[:, 0]) - 1) - (shift == "concept")
@@ -74,6 +77,7 @@ class TwoMoons(Toy):
         self.angle, self.noise = np.radians(degrees), noise
 
     def draw(self, random: np.random.RandomState, count: int, shift: str | None) -> Domain:
+        """Noisy points on the two half circles."""
         y = random.randint(2, size=count)
         along = random.uniform(0, np.pi, count)
         points = np.where(y, -1, 1) * (np.exp(1j * along) - (0.5 + 0.25j))

@@ -26,6 +26,8 @@ _TASKS: dict[str, type[Task]] = {
 
 
 class Subset:
+    """A `LazyArray` of some rows of another."""
+
     def __init__(self, inputs: LazyArray, rows: np.ndarray) -> None:
         self.inputs, self.rows = inputs, rows
 
@@ -54,17 +56,21 @@ class Wilds(Dataset):
         self.inputs = self.open_inputs()
 
     def open_inputs(self) -> LazyArray:
+        """All of the set's inputs, in the index's order."""
         paths = np.array([os.fsencode(self.root / path) for path in self.read()["path"]])
         return FromFiles(paths, partial(wilds.read_input, size=self.size))
 
     def files(self) -> list[Path]:
+        """The index files."""
         return self.collection.members(self.root)
 
     def prepare(self) -> None:
+        """Name any missing input before training starts."""
         used = self.read().dropna(subset="split").get("path", [])
         images.refuse(wilds.absent([str(self.root / path) for path in used]))
 
     def load(self, domain: str, trial: int) -> Domain:
+        """The official splits that make up a domain."""
         index = self.read(**self.fold(trial))
         in_distribution = "id_test" if (index["split"] == "id_test").any() else "id_val"
         source, target = self.context.domains
@@ -87,10 +93,13 @@ class Wilds(Dataset):
         return np.stack(resized).transpose(0, 3, 1, 2)
 
     def fold(self, trial: int) -> dict[str, str]:
+        """The reader's arguments for a trial."""
         return {}
 
 
 class RxRx1(Wilds):
+    """With its official augmentation."""
+
     def transform(self, x: Tensor, train: bool) -> Tensor:
         """Quarter turns and flips in training; and each image is standardised by channel."""
         x = x / 255
@@ -109,6 +118,7 @@ class Poverty(Wilds):
     varies_by_trial = True
 
     def fold(self, trial: int) -> dict[str, str]:
+        """A to E in turn."""
         return {"fold": "ABCDE"[trial % 5]}
 
     def from_raw(self, raw: Any) -> Any:
@@ -120,6 +130,7 @@ class WildsText(Wilds):
     """`size` is the most tokens that a text keeps."""
 
     def open_inputs(self) -> LazyArray:
+        """The texts, under the model's own tokenizer."""
         from dabench.data.text import Texts
 
         chunks = partial(getattr(wilds, f"{self.name}_texts"), self.root)

@@ -22,6 +22,7 @@ class Sample:
 
 
 def samples(trained: Trained, most: int) -> list[Sample]:
+    """The features of at most `most` held-out examples of each source, and then of the target."""
     job, data, algorithm = trained.run.job, trained.data, trained.algorithm
     splits = {name: data.parts(name, as_target=False)["val"] for name in job.sources}
     splits[job.held_out[0]] = data.target["test"]
@@ -48,6 +49,7 @@ def proxy_a_distance(trained: Trained) -> float:
 
 
 def source_error(trained: Trained) -> float:
+    """The fraction of the sources' validation examples that are misclassified."""
     algorithm = trained.algorithm
     with trained.reading():
         held_out = trained.evaluator.view(with_target=False).source(algorithm.on_source, "val")

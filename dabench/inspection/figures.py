@@ -68,6 +68,7 @@ def embedding(before: Trained, after: Trained) -> Figure:
 
 
 def describe(trained: Trained) -> str:
+    """What to call a model in a figure."""
     return "Before training" if trained.kept is None else trained.run.job.config.algorithm.label
 
 
@@ -99,6 +100,7 @@ def boundary(trained: Trained) -> Figure:
 
 
 def translations(trained: Trained) -> Figure:
+    """Images of each domain, translated by CycleGAN and translated back."""
     algorithm: Any = trained.algorithm
     if not hasattr(algorithm, "to_target"):
         raise UserError("translations need a run of algorithm=cyclegan")

@@ -16,6 +16,8 @@ MOST_CLASSES_SHOWN = 65
 
 @dataclass
 class Scored:
+    """A model's predictions on one split, in the split's order."""
+
     domain: str
     part: str
     score: float
@@ -27,10 +29,12 @@ class Scored:
     files: np.ndarray | None
 
     def confusion(self) -> np.ndarray:
+        """Counts, true classes × predicted classes."""
         size = len(self.classes)
         return np.bincount(self.y * size + self.predicted, minlength=size**2).reshape(size, size)
 
     def by_class(self) -> list[dict[str, Any]]:
+        """Each class's size, and its recall and precision in percent."""
         matrix = self.confusion()
         counts = zip(self.classes, matrix.diagonal(), matrix.sum(1), matrix.sum(0), strict=True)
         return [
@@ -44,6 +48,7 @@ class Scored:
         ]
 
     def predictions(self) -> list[dict[str, Any]]:
+        """A row for each example, in the dataset's order."""
         names = np.array(self.classes)
         columns = {
             "index": self.rows,
@@ -57,6 +62,7 @@ class Scored:
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 
     def tables(self) -> list[Table]:
+        """The scores by class and the confusion matrix; none for regression."""
         if not self.classes:
             return []
         rows = [

@@ -18,7 +18,7 @@ FEATURES_ONLY = {
     "lr_factor": 1.0,
     "width": 0,
 }
-"""The arguments of a backbone that only extracts features, in place of those that shape training."""
+"""For a backbone that only extracts features, in place of the arguments that shape training."""
 
 
 def backbone(
@@ -31,6 +31,8 @@ def backbone(
 
 
 class Backbone(nn.Module, Featurizer):
+    """A timm network without its classifier, and an optional bottleneck on top."""
+
     channels_last = True
     mean: Tensor
     std: Tensor
@@ -65,6 +67,7 @@ class Backbone(nn.Module, Featurizer):
             self.top.extend([layer, nn.BatchNorm1d(int(bottleneck)), nn.ReLU()])
 
     def forward(self, x: Tensor) -> Tensor:
+        """From images in [0, 1] to batch × width."""
         return self.top(self.network((x - self.mean) / self.std))
 
     def feature_blocks(self) -> list[nn.Module]:

@@ -16,6 +16,8 @@ def mlp(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
 
 
 class MLP(nn.Sequential):
+    """`depth` layers of `width` on the flattened input."""
+
     def __init__(self, input_shape: Sequence[int], width: int, depth: int, dropout: float) -> None:
         hidden = mlp([math.prod(input_shape), *[width] * depth], dropout)
         super().__init__(nn.Flatten(), *hidden, nn.Dropout(dropout), nn.ReLU())

@@ -8,6 +8,8 @@ from dabench.models.featurizer import Featurizer
 
 
 class MNISTCNN(nn.Module, Featurizer):
+    """Four convolutions with group norm, and a mean over the image."""
+
     channels_last = True
 
     def __init__(self, input_shape: Sequence[int]) -> None:
@@ -20,4 +22,5 @@ class MNISTCNN(nn.Module, Featurizer):
             channels = width
 
     def forward(self, x: Tensor) -> Tensor:
+        """From images to batch × 128."""
         return self.layers(x).mean(dim=(2, 3))

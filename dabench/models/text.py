@@ -20,6 +20,7 @@ class TextEncoder(nn.Module, Featurizer):
         self.footprint = 4 * input_shape[0] * self.network.config.hidden_size
 
     def forward(self, tokens: Tensor) -> Tensor:
+        """From batch × length token ids to batch × width."""
         mask = tokens != PADDING
         # Waiting for the device here costs far less than attending to padding.
         length = int(mask.any(dim=0).sum())
@@ -27,4 +28,5 @@ class TextEncoder(nn.Module, Featurizer):
         return self.network(input_ids=ids, attention_mask=mask).last_hidden_state[:, 0]
 
     def make_head(self, width: int, outputs: int) -> nn.Module:
+        """One hidden layer, as DistilBERT's own classifier has."""
         return mlp([width, self.network.config.hidden_size, outputs], dropout=0.2)

@@ -11,11 +11,14 @@ def _normalised(convolution: nn.Module, channels: int) -> list[nn.Module]:
 
 
 class Residual(nn.Sequential):
+    """Two convolutions, added to their input."""
+
     def __init__(self, channels: int) -> None:
         first, second = (nn.Conv2d(channels, channels, 3, padding=1) for _ in range(2))
         super().__init__(*_normalised(first, channels), *_normalised(second, channels)[:2])
 
     def forward(self, input: Tensor) -> Tensor:
+        """Keeps the input's shape."""
         return input + super().forward(input)
 
 
@@ -38,6 +41,7 @@ class Generator(nn.Sequential):
         channels_last(self)
 
     def forward(self, input: Tensor) -> Tensor:
+        """From images in [0, 1] to others of their shape."""
         return (6 * (input - 0.5) + 3 * super().forward(input)).sigmoid()
 
 

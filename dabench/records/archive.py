@@ -21,6 +21,8 @@ PACKED = "records.jsonl.gz"
 
 @dataclass
 class Archive:
+    """What some folders hold. `unfinished` are the jobs of DomainBed's logs that did not end."""
+
     runs: list[Run] = field(default_factory=list)
     plans: list[Plan] = field(default_factory=list)
     unfinished: list[Job] = field(default_factory=list)
@@ -46,6 +48,7 @@ def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
 
 @gc.paused()
 def load(folders: Iterable[Path], registry: Registry) -> Archive:
+    """Read every record, plan and log. What is damaged is left out, with a note."""
     archive, reader, logs = Archive(), Reader(), []
     for path in find(folders, (RECORD, PACKED, PLAN, domainbed.LOG)):
         try:
@@ -65,6 +68,7 @@ def load(folders: Iterable[Path], registry: Registry) -> Archive:
 
 
 def unpack(path: Path, reader: Reader) -> Iterator[Run]:
+    """The runs in a file of packed records."""
     try:
         with open_data(path) as stream:
             for line in iter(lambda: stream.readline(MAX_BYTES), b""):

@@ -15,6 +15,8 @@ LOCK = "run.lock"
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The folder at `path`, which need not exist."""
+
     path: Path
 
     @property
@@ -24,14 +26,17 @@ class RunFolder:
 
     @property
     def model(self) -> Path:
+        """The kept weights."""
         return self.path / MODEL
 
     @property
     def state(self) -> Path:
+        """What a half-finished run resumes from."""
         return self.path / STATE
 
     @property
     def error(self) -> Path:
+        """The traceback of the latest attempt, if it failed."""
         return self.path / ERROR
 
     def lock(self) -> FileLock:
@@ -39,6 +44,7 @@ class RunFolder:
         return FileLock(self.path / LOCK, blocking=False)
 
     def is_running(self) -> bool:
+        """Whether some process holds its lock."""
         if not (self.path / LOCK).exists():
             return False
         try:
@@ -50,6 +56,7 @@ class RunFolder:
             return False
 
     def unfinished_state(self) -> Literal["running", "failed", "missing"]:
+        """What has become of a run that has no record."""
         return "running" if self.is_running() else "failed" if self.error.exists() else "missing"
 
     def version(self) -> int | None:

@@ -1,4 +1,4 @@
-"""Brings what earlier releases stored to today's format, in memory. Their files stay as they are."""
+"""Brings what earlier releases stored to today's format, in memory. No file is changed."""
 
 import importlib.util
 import re

@@ -35,6 +35,7 @@ def curve(dataset: DatasetResults, group: Group) -> list[float]:
 
 
 def tables(results: RuleResults) -> list[Table]:
+    """One for each dataset."""
     return [_table(results, dataset) for dataset in results.datasets]
 
 
@@ -67,6 +68,7 @@ def _table(results: RuleResults, dataset: DatasetResults) -> Table:
 
 
 def duration(seconds: float) -> str:
+    """In seconds, minutes or hours."""
     if seconds < 120:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

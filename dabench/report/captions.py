@@ -20,6 +20,7 @@ SETTINGS = {
 def footer(
     results: RuleResults, datasets: list[DatasetResults], cells: Iterable[Cell], spread: str
 ) -> list[str]:
+    """The lines under a table of these datasets and cells."""
     cells = list(cells)
     lines = [f"Model selection: {results.rule.title(results.setting)}"]
     by_recipe: dict[str, list[str]] = {}

@@ -16,12 +16,14 @@ matplotlib.rcParams["text.parse_math"] = False  # A `$` in a user's name is a `$
 
 
 def figure(rows: int, columns: int, title: str, **sharing: Any) -> tuple[Figure, Any]:
+    """A titled figure, and its rows × columns axes."""
     canvas = Figure((max(4.2 * columns, 6.5), 3.4 * rows + 0.5), layout="constrained")
     canvas.suptitle(title, fontsize=11)
     return canvas, canvas.subplots(rows, columns, squeeze=False, **sharing)
 
 
 def colours(count: int) -> list[Any]:
+    """So many colours that can be told apart."""
     if count <= 20:
         pairs = matplotlib.colormaps["tab20"]
         return [pairs(2 * (n % 10) + n // 10) for n in range(count)]
@@ -29,6 +31,7 @@ def colours(count: int) -> list[Any]:
 
 
 def charts(results: RuleResults) -> Iterator[Figure]:
+    """Each dataset's figures for the HTML page."""
     for dataset in results.datasets:
         title = f"{dataset.label}, {results.rule.title(results.setting)}"
         yield scores(dataset, title)
@@ -38,6 +41,7 @@ def charts(results: RuleResults) -> Iterator[Figure]:
 
 
 def scores(dataset: DatasetResults, title: str) -> Figure:
+    """Each row's mean, and its trials."""
     canvas, axes = figure(1, 1, title)
     canvas.set_figheight(1.4 + 0.25 * len(dataset.groups))
     for place, (group, colour) in enumerate(_coloured(dataset)):
@@ -51,6 +55,7 @@ def scores(dataset: DatasetResults, title: str) -> Figure:
 
 
 def by_draws(dataset: DatasetResults, title: str) -> Figure:
+    """Each row's expected score against the number of draws."""
     canvas, axes = figure(1, 1, title)
     for group, colour in _coloured(dataset):
         curve = budget.curve(dataset, group)
@@ -61,6 +66,7 @@ def by_draws(dataset: DatasetResults, title: str) -> Figure:
 
 
 def learning_curves(dataset: DatasetResults, title: str) -> Figure:
+    """The validation curves of each column's winning runs."""
     across = min(len(dataset.columns), 3)
     down = math.ceil(len(dataset.columns) / across)
     canvas, axes = figure(down, across, f"{title}: the winning runs")

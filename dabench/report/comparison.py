@@ -108,6 +108,7 @@ def _rank(ranks: dict[tuple[str, str], float], datasets: list[DatasetResults], l
 
 
 def losses_to_oracle(sections: list[RuleResults]) -> list[Table]:
+    """If `oracle_best` is among the rules, a table for each dataset of what the others lose."""
     return [
         _losses(best, others, dataset)
         for best in sections

@@ -16,6 +16,7 @@ FIELDS += ["setting", "model", "metric", "oracle", "marks", "cautions"]
 
 
 def rows(sections: list[RuleResults], spread: str) -> list[dict[str, Any]]:
+    """A row of `FIELDS` for each cell."""
     return [_row(results, *place, spread) for results in sections for place in results.each_cell()]
 
 
@@ -43,6 +44,7 @@ def _row(
 
 
 def as_csv(table: list[dict[str, Any]], fields: list[str]) -> str:
+    """CSV in which no text can run as a formula."""
     text = io.StringIO()
     writer = csv.DictWriter(text, fields, lineterminator="\n")
     writer.writeheader()
@@ -58,6 +60,7 @@ def inert(value: Any) -> Any:
 
 
 def as_json(sections: list[RuleResults], spread: str, extra: dict[str, Any]) -> str:
+    """The cells with their trials and winners, and anything `extra`."""
     cells = [
         _row(results, dataset, group, target, cell, spread)
         | {

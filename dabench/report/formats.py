@@ -18,6 +18,7 @@ _LATEX = {
 
 
 def terminal(table: Table) -> str:
+    """Aligned columns between rules."""
     header, *rows = _padded(table, _printable)
     rule = "─" * cell_len("   ".join(header))
     lines = ["   ".join(row).rstrip() for row in (header, *rows)]
@@ -26,6 +27,7 @@ def terminal(table: Table) -> str:
 
 
 def markdown(table: Table) -> str:
+    """A pipe table, with its title and footer."""
     header, *rows = _padded(table, _markdown)
     rule = [
         "-" * len(cell) if number < table.text_columns else "-" * (len(cell) - 1) + ":"

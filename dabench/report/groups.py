@@ -117,7 +117,7 @@ def one_source_caution(config: RunConfig, sources: int, registry: Registry) -> s
 
 
 def group_runs(archive: Archive, registry: Registry, notes: list[str]) -> list[Group]:
-    """The rows of some runs and plans, labelled and in table order. `notes` gets what is left out."""
+    """The rows of some runs and plans, labelled and in table order. Adds to `notes`."""
     marks = {key: mark for plan in archive.plans for key, mark in plan.fingerprints.items()}
     staleness = Staleness(registry, marks)
     versions: dict[tuple[object, ...], Group] = {}

@@ -8,6 +8,7 @@ from dabench.report.table import ABSENT, Table, figure
 
 
 def tables(results: RuleResults, spread: str) -> list[Table]:
+    """The table of each dataset that has more to show than its average, and then the summary."""
     detailed = [d for d in results.datasets if len(d.columns) > 1 or d.beside or _partial(d)]
     return [*(per_domain(results, d, spread) for d in detailed), summary(results, spread)]
 
@@ -17,6 +18,7 @@ def _partial(dataset: DatasetResults) -> bool:
 
 
 def per_domain(results: RuleResults, dataset: DatasetResults, spread: str) -> Table:
+    """A column for each of a dataset's targets."""
     headings = dataset.headings if len(dataset.columns) > 1 else dataset.headings[:-1]
     rows = [
         [group.label, *(_entry(dataset, group.label, heading, spread) for heading in headings)]
@@ -28,6 +30,7 @@ def per_domain(results: RuleResults, dataset: DatasetResults, spread: str) -> Ta
 
 
 def summary(results: RuleResults, spread: str) -> Table:
+    """A column for each dataset's average."""
     datasets = results.datasets
     metrics = {group.metric for dataset in datasets for group in dataset.groups} - {None}
     rows = []
@@ -45,10 +48,12 @@ def summary(results: RuleResults, spread: str) -> Table:
 
 
 def decimals(dataset: DatasetResults) -> int:
+    """How many a dataset's scores are printed with."""
     return max((group.metric.places for group in dataset.groups if group.metric), default=1)
 
 
 def text(cell: Cell | None, spread: str, places: int = 1) -> str:
+    """A cell as it is printed: its mean, its spread and its marks."""
     if cell is None:
         return ABSENT
     shown, deviation = figure(cell.mean, places), cell.spread(spread)
@@ -58,6 +63,7 @@ def text(cell: Cell | None, spread: str, places: int = 1) -> str:
 
 
 def signs(marks: set[str]) -> str:
+    """The symbols of some marks."""
     return "".join(sign for mark, (sign, _) in MARKS.items() if mark in marks)
 
 

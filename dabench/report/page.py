@@ -13,6 +13,7 @@ from dabench.report.table import Table
 
 
 def page(sections: list[RuleResults], tables: list[Table], notes: list[str]) -> str:
+    """The HTML of some tables and notes, with the sections' charts."""
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     figures = [(c.get_suptitle(), _encoded(c)) for results in sections for c in charts(results)]

@@ -54,6 +54,7 @@ def _text(row: dict[str, str] | None) -> str:
 
 
 def render(names: list[str], form: str) -> str:
+    """The published leaderboard under the named rules, in a format."""
     rules = [Rule.named(_SHIPPED, name) for name in names]
     for rule in (rule for rule in rules if not figures(rule.name)):
         raise UserError(f"the published leaderboard has no table for selection={rule.name}")
@@ -86,6 +87,7 @@ def _leaderboard(rule: Rule) -> Table:
 
 
 def beside(results: RuleResults) -> list[Table]:
+    """For each dataset, our cells beside the published ones."""
     tables = [_beside(results, dataset) for dataset in results.datasets]
     none = [
         f"{d.label}: no published figure for this rule and setting."

@@ -48,11 +48,13 @@ class Report:
         return report
 
     def tables(self) -> list[Table]:
+        """The leaderboard's tables, and then the further ones."""
         spread = self.config.spread
         main = [table for results in self.sections for table in leaderboard.tables(results, spread)]
         return main + self.further_tables()
 
     def further_tables(self) -> list[Table]:
+        """The comparisons, budgets and winners that the config asks for."""
         config, tables = self.config, comparison.losses_to_oracle(self.sections)
         for results in self.sections:
             if config.published:
@@ -66,6 +68,7 @@ class Report:
         return tables
 
     def render(self) -> str:
+        """All of it, in the config's format."""
         form, spread = self.config.format, self.config.spread
         if form == "csv":
             if asked := [key for key in FURTHER if getattr(self.config, key)]:

@@ -25,6 +25,8 @@ MARKS = {
 
 @dataclass
 class Cell:
+    """The selected scores of one row on one target, and the `MARKS` that they carry."""
+
     scores: dict[int, float] = field(default_factory=dict)
     """By trial."""
     marks: set[str] = field(default_factory=set)
@@ -34,9 +36,11 @@ class Cell:
 
     @property
     def mean(self) -> float | None:
+        """Over the trials; None if no trial has a score."""
         return float(np.mean(list(self.scores.values()))) if self.scores else None
 
     def spread(self, kind: str) -> float | None:
+        """`std` or `sem` over the trials; None with fewer than two."""
         scores = list(self.scores.values())
         if len(scores) < 2:
             return None
@@ -60,6 +64,7 @@ class DatasetResults:
 
     @property
     def headings(self) -> list[str]:
+        """Every column, the average last."""
         return [*self.columns, *self.beside, AVERAGE]
 
 
@@ -73,11 +78,13 @@ class RuleResults:
 
     @cached_property
     def rows(self) -> list[str]:
+        """The rows' labels, in table order."""
         groups = [group for dataset in self.datasets for group in dataset.groups]
         groups.sort(key=lambda group: group.order[1])
         return list(dict.fromkeys(group.label for group in groups))
 
     def each_cell(self) -> Iterator[tuple[DatasetResults, Group, str, Cell]]:
+        """Each cell, with its dataset, its row and its heading."""
         for dataset in self.datasets:
             for group in dataset.groups:
                 for heading in dataset.headings:
@@ -86,6 +93,7 @@ class RuleResults:
 
 
 def select(groups: list[Group], rule: Rule) -> list[RuleResults]:
+    """Apply a rule to the groups that it can serve. Each setting has results of its own."""
     sections: dict[str, dict[str, list[Group]]] = defaultdict(lambda: defaultdict(list))
     for group in groups:
         if not rule.refusal(group.config, group.dataset_entry):

@@ -7,6 +7,8 @@ ABSENT = "-"
 
 @dataclass
 class Table:
+    """A title, a header, rows of cells and the lines under them."""
+
     title: str
     header: list[str]
     rows: list[list[str]]

@@ -10,6 +10,7 @@ from dabench.selection.choose import Choice
 
 
 def replay(choice: Choice, rule: Rule) -> str:
+    """The command that makes a winning run again."""
     run, job = choice.run, choice.run.job
     if run.command:
         return run.command
@@ -27,6 +28,7 @@ def replay(choice: Choice, rule: Rule) -> str:
 
 
 def details(choice: Choice, rule: Rule) -> dict[str, Any]:
+    """A winner, as JSON holds it."""
     job = choice.run.job
     return {
         "trial": job.trial,
@@ -40,6 +42,7 @@ def details(choice: Choice, rule: Rule) -> dict[str, Any]:
 
 
 def hyperparameters(choice: Choice) -> str:
+    """A winner's drawn values, in one line."""
     return ", ".join(
         f"{name.rpartition('.')[2]}={f'{value:.3g}' if isinstance(value, float) else value}"
         for name, value in choice.run.drawn.items()
@@ -47,6 +50,7 @@ def hyperparameters(choice: Choice) -> str:
 
 
 def table(results: RuleResults) -> Table:
+    """A row for each cell and trial."""
     rows = [
         [
             *(dataset.label, group.label, heading),

@@ -24,11 +24,13 @@ class Item:
 
 
 def sweep_files(registry: Registry) -> dict[str, Path]:
+    """The shipped sweeps and those of the plug-ins, by name."""
     folders = [SWEEPS, *(folder / "sweeps" for folder in registry.plugins)]
     return {path.stem: path for folder in folders for path in sorted(folder.glob("[!.]*.yaml"))}
 
 
 def locate(name: str, registry: Registry) -> Path:
+    """The file that a path or a sweep's name stands for."""
     path = Path(name).expanduser()
     if path.is_file():
         return path
@@ -39,6 +41,7 @@ def locate(name: str, registry: Registry) -> Path:
 
 
 def read(path: Path) -> dict[str, Any]:
+    """A sweep file's keys, normalised."""
     return normalise(_as_typed("", yamlfile.read(path), yamlfile.read(path, as_text=True)))
 
 

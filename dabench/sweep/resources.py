@@ -12,10 +12,12 @@ from dabench.training.runtime import RuntimeConfig
 
 
 def cores() -> int:
+    """How many this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def visible_devices(device: str) -> list[str]:
+    """The devices that a user's `device` stands for."""
     # Importing torch takes seconds, and without NVIDIA's driver it could find no GPU.
     has_driver = shutil.which("nvidia-smi") or os.path.exists("/dev/nvidiactl")  # noqa: PTH110
     if device == "cpu" or (device == "auto" and not has_driver):

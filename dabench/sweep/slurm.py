@@ -35,6 +35,7 @@ class Pack:
     packed: bytes
 
     def __call__(self) -> None:
+        """What the Slurm job does."""
         process.show_notes()
         devices = slots(visible_devices(self.runtime.device), self.config, 1)
         threads = self.runtime.threads or max(1, self.config.slurm.cpus // len(devices))
@@ -48,6 +49,7 @@ class Pack:
 
 
 def check() -> None:
+    """Raise an error if this machine cannot submit jobs."""
     if not shutil.which("sbatch"):
         raise UserError("launcher=slurm needs Slurm's sbatch, which is not on the PATH")
 
@@ -118,6 +120,7 @@ def _executor(
 
 
 def array_limit() -> int:
+    """The most jobs that the cluster takes in an array."""
     config = _ask("scontrol", "show", "config") or ""
     limits = re.findall(r"(?:MaxArraySize\s*=\s*|max_array_tasks=)(\d+)", config)
     return max(1, min(map(int, limits), default=1000))

@@ -12,7 +12,7 @@ from dabench.selection.choose import Lookup, choose
 
 @dataclass(frozen=True)
 class Search:
-    """The `draws` of one target's first trial, whose winner under a rule the `later_trials` repeat."""
+    """The `draws` of one target's first trial. The `later_trials` repeat the rule's winner."""
 
     rule: Rule
     draws: tuple[Job, ...]

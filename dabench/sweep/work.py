@@ -71,7 +71,7 @@ class WorkItem:
 
 
 def successful_runs(output_dir: Path) -> Lookup:
-    """Finds finished runs, but not one whose latest attempt failed and left the record before it."""
+    """Finds finished runs, but not an old record whose latest attempt failed."""
     stored = stored_runs(output_dir)
     return lambda job: None if job.folder(output_dir).error.exists() else stored(job)
 

@@ -73,7 +73,7 @@ def _train(item: WorkItem, runtime: RuntimeConfig, observer: Observer | None) ->
     from dabench.training import devices
     from dabench.training.trainer import Trainer
 
-    python_gc.collect()  # Cycles hold the last run's networks, and the collector would come too late.
+    python_gc.collect()  # Cycles hold the last run's networks, and would be freed too late.
     if item.threads:
         runtime = replace(runtime, threads=min(item.threads, cores()))
     with devices.borrowed(runtime.device), runtime.importer.active():

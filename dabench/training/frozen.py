@@ -23,7 +23,7 @@ from dabench.training.building import build_encoder
 
 
 def extraction_config(config: RunConfig) -> RunConfig:
-    """The config that extracts a run's features. Runs share features exactly when it is the same."""
+    """The config that extracts a run's features. Runs share features if it is the same."""
     changes: dict[str, Value] = {"model.frozen": False}
     if config.model.entry._target_ == "dabench.models.backbone.backbone":
         changes |= {f"model.{name}": value for name, value in FEATURES_ONLY.items()}

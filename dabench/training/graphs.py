@@ -30,6 +30,7 @@ class Graphed:
         self.graphs: dict[Hashable, tuple[torch.cuda.CUDAGraph, list[Tensor], Stats]] = {}
 
     def __call__(self, *inputs: Tensor) -> Stats:
+        """Take one step, by replay if its phase has a graph."""
         phase = self.phase()
         self.seen[phase] += 1
         if self.seen[phase] <= WARM_UP:

@@ -34,7 +34,7 @@ class Keeper:
     """By the checkpoint's index."""
 
     def update(self, algorithm: nn.Module, history: History, final: bool) -> None:
-        """After a checkpoint: copy its weights if they may be wanted, and drop those that cannot."""
+        """After a checkpoint: copy its weights if they may be wanted, and drop any that cannot."""
         newest, wanted = len(history.steps) - 1, set()
         # Even the last checkpoint's run can still diverge, when its target is scored.
         for whole in {False, final}:

@@ -37,11 +37,13 @@ class Tracker:
             self.run.define_metric("*", step_metric="step")
 
     def log(self, row: dict[str, Any]) -> None:
+        """Log a checkpoint's values."""
         if self.run:
             with self._harmless():
                 self.run.log(row)
 
     def log_table(self, columns: list[str], rows: list[list[Any]]) -> None:
+        """Log a sweep's results."""
         if self.run:
             with self._harmless():
                 import wandb
@@ -49,6 +51,7 @@ class Tracker:
                 self.run.log({"results": wandb.Table(columns=columns, data=rows)})
 
     def finish(self, outcome: str, summary: dict[str, Any] | None = None) -> None:
+        """End the run, with its outcome."""
         if self.run:
             with self._harmless():
                 self.run.summary.update({"outcome": outcome, **(summary or {})})

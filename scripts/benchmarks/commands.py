@@ -14,7 +14,7 @@ from benchmarks.bench import Bench, compare, state
 from benchmarks.steps import NAMES
 
 from dabench.records.run import header
-from dabench.sweep.planning import load_sweep
+from dabench.sweep.planning import plan_sweep
 
 RULES = "selection=[training_domain,leave_one_domain_out,oracle]"
 
@@ -76,11 +76,11 @@ def records(bench: Bench) -> None:
     folder, chance = bench.folder(), random.Random(0)
     sets = [{"name": "rotated_mnist_mini", "label": f"Generated {n}"} for n in range(4)]
     sets += [{"name": "colored_mnist_mini", "label": "Generated 4"}]
-    plan = load_sweep("leaderboard", {"datasets": sets, "output_dir": str(folder)}).plan
+    plan = plan_sweep("leaderboard", {"datasets": sets, "output_dir": str(folder)}).plan
     plan.save(folder)
     sample = bench.folder()
     bench.ours("train", "steps=51", "eval_every=1", f"output_dir={sample}")
-    record = json.loads(next(sample.rglob("record.json")).read_text()) | {"code": {}}
+    record = json.loads(next(sample.rglob("record.json")).read_text())
     curves = [[chance.random() for _ in range(51)] for _ in range(1000)]
     jobs = plan.jobs().values()
     for job in jobs:
@@ -94,8 +94,8 @@ def records(bench: Bench) -> None:
             "curves": {name: chance.choice(curves) for name in names},
             "measures": sorted(plan.measures_of(job)),
         }
-        job.folder(folder).mkdir(parents=True)
-        (job.folder(folder) / "record.json").write_bytes(orjson.dumps(record | header(job) | own))
+        job.folder(folder).path.mkdir(parents=True)
+        job.folder(folder).record.write_bytes(orjson.dumps(record | header(job, job.seed) | own))
     commands = {
         f"`report` on {len(jobs):,} runs": ["report", folder, RULES],
         f"`status` on {len(jobs):,} runs": ["status", folder],

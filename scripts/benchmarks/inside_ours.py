@@ -9,28 +9,32 @@ import numpy as np
 import torch
 from stopwatch import DOMAINS, IMAGES, MLP_WIDTH, PHOTO_BATCH, Work, serve
 
-from dabench.config.options import RuntimeConfig
-from dabench.config.recipe import Job
+from dabench import process
+from dabench.config.compose import compose
+from dabench.config.entry import AlgorithmEntry
 from dabench.config.registry import Registry
-from dabench.config.resolve import resolve
+from dabench.plugins.importer import importer_for
+from dabench.records.job import Job
 from dabench.training.evaluation import Evaluator
 from dabench.training.frozen import extract
 from dabench.training.inputs import Split
-from dabench.training.run import assemble
+from dabench.training.runtime import RuntimeConfig
 from dabench.training.sampler import BatchSampler
+from dabench.training.trainer import load_data, new_algorithm
 
 
 def prepared(given: dict[str, Any], domains: int, **options: str) -> tuple[Any, Any, Any]:
     """The data, the algorithm, and a function that takes its next step, batch and all."""
-    recipe = resolve(Registry(), given)
-    target, *sources = recipe.domains
-    job = Job(recipe, tuple(sources[:domains]), (target,), 0, 0)
-    data, algorithm = assemble(job, RuntimeConfig.of(Registry(), options, "benchmark"))
-    feed, steps = BatchSampler(data, 0, None), itertools.count()
+    config, runtime = compose(Registry(), given), RuntimeConfig.of(Registry(), options, "benchmark")
+    target, *sources = config.data.domains
+    job = Job(config, tuple(sources[:domains]), (target,), 0, 0)
+    data = load_data(job, runtime)
+    algorithm = new_algorithm(data, runtime, job.seed)
+    sampler, steps = BatchSampler(data, job.seed, 0, None), itertools.count()
 
     def step() -> list[float]:
         algorithm.before_step(number := next(steps))
-        return list(map(float, algorithm.update(feed.assemble(*feed.draw(number))).values()))
+        return list(map(float, algorithm.update(sampler.assemble(*sampler.draw(number))).values()))
 
     return data, algorithm, step
 
@@ -38,7 +42,7 @@ def prepared(given: dict[str, Any], domains: int, **options: str) -> tuple[Any, 
 def updates(name: str, model: str, domains: int, batch: int) -> Work:
     given = {"dataset": "rotated_mnist_mini", "model": model, "batch_size": batch}
     given |= {"model.width": MLP_WIDTH, "model.depth": 2} if model == "mlp" else {}
-    given |= {"algorithm": name} | Registry().entry("algorithm", name).get("as_published", {})
+    given |= {"algorithm": name} | Registry().entry(AlgorithmEntry, name).as_published
     step = prepared(given, domains, device=DEVICE)[2]
     return lambda: [step(), step()]
 
@@ -47,7 +51,7 @@ def resnet(work: str) -> Work:
     given = {"dataset": "pacs", "algorithm": "erm", "batch_size": PHOTO_BATCH}
     given["model.weights"] = os.environ["BENCHMARK_WEIGHTS"]
     data, algorithm, step = prepared(given, DOMAINS, device=DEVICE, data_dir=DATA_DIR)
-    evaluator = Evaluator(algorithm, data, Registry())
+    evaluator = Evaluator(algorithm, data, importer_for(()))
     images = Split(data.target["test"].loaded, np.arange(IMAGES))
     files = data.dataset.streams[data.job.held_out[0]]
     files.paths = files.paths[:IMAGES]
@@ -64,4 +68,5 @@ def resnet(work: str) -> Work:
 
 if __name__ == "__main__":
     _, DEVICE, DATA_DIR = sys.argv
+    process.claim()
     serve(updates=updates, resnet=resnet)

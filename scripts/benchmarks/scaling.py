@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks.bench import Bench, Timing, grew, resnet_weights
 from PIL import Image
 
+from dabench.config.entry import AlgorithmEntry
 from dabench.config.registry import Registry
 from dabench.records import archive
 
@@ -122,9 +123,9 @@ def adaptation(bench: Bench) -> None:
     registry = Registry()
     rules = "source_validation,importance_weighted,dev,information_maximisation,bnm,oracle_best"
     methods = {
-        entry.name: "adaptation" if "adaptation" in settings else "semi_supervised"
-        for entry in registry.entries("algorithm")
-        if set(settings := entry.get("settings", [])) - {"generalization"}
+        name: "adaptation" if "adaptation" in settings else "semi_supervised"
+        for name in registry.names("algorithm")
+        if set(settings := registry.entry(AlgorithmEntry, name).settings) - {"generalization"}
     }
     seconds: dict[str, list[float]] = {name: [] for name in methods}
     for size, setting in product(SIZES, ("adaptation", "semi_supervised")):
@@ -134,6 +135,6 @@ def adaptation(bench: Bench) -> None:
         output = bench.folder()
         bench.ours("sweep", "demo_adaptation", *keys, *bench.where(output))
         for run in archive.load([output], registry).runs:
-            seconds[run.job.recipe.names["algorithm"]].append(run.seconds)
+            seconds[run.job.config.names["algorithm"]].append(run.seconds)
     for name, (small, large) in seconds.items():
         grew(f"Adaptation with `{name}`", small, large)

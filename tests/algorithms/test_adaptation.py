@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers.commands import cells
+from helpers.layouts import write_image_tree
 from helpers.paths import PLUGINS
 from helpers.runs import job_for, run_here, training
 from PIL import Image
@@ -141,3 +142,13 @@ def test_each_image_is_drawn(cli, kind, keys):
         cli("train", *keys.split(), "steps=5")
     cli("plot", kind, keys if kind == "gallery" else "outputs")
     assert len(Image.open(f"{kind}.png").getcolors(10**6)) > 100
+
+
+def test_addas_source_model_stands_still_under_live_batch_norm(tmp_path):
+    given = {"dataset__path": str(write_image_tree(tmp_path / "t", "ab")), "dataset__size": 32}
+    given |= {"model": "resnet18", "model__pretrained": False, "batch_size": 4, "eval_every": 1}
+    job = job_for("adda", dataset="folder", setting="adaptation", steps=8, **given)
+    losses = training(job, ("source_val", "probes.source_loss")).run()["curves"][
+        "probes.source_loss"
+    ]
+    assert (len(losses), len(set(losses))) == (4, 1)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import timm
 import torch
-from helpers.layouts import write_image, write_image_tree
+from helpers.layouts import write_image, write_image_tree, write_mnist
 from helpers.runs import LEADERBOARD, final_weights, job_for, run_here, same, training
 from hypothesis import given
 from hypothesis import strategies as st
@@ -341,3 +341,26 @@ def test_reading_ahead_as_on_a_gpu_changes_nothing(tmp_path, cache_gb):
         return run.loop.algorithm.state_dict() | {"outputs": outputs}
 
     assert same(outcome(inputs.AHEAD), outcome(0))
+
+
+@pytest.mark.parametrize("size", [9, 27, 227])
+def test_any_size_trains(tmp_path, size):
+    job = own(write_image_tree(tmp_path / "t", "ab"), dataset__size=size, steps=1, batch_size=1)
+    assert training(job).run()["outcome"] == "done"
+
+
+def test_a_cut_off_cache_is_made_again(tmp_path, weights, monkeypatch):
+    monkeypatch.setenv("DABENCH_CACHE", "cache")
+    root, data_dir = write_image_tree(tmp_path / "t", "ab"), str(write_mnist(tmp_path / "data"))
+    digits = job_for(dataset="colored_mnist", model="mlp", steps=2)
+    jobs = [own(root, model__frozen=True, **weights), own(root), digits]
+    before = [final_weights(job, data_dir=data_dir) for job in jobs]
+    caches = [p for p in Path("cache").rglob("*") if p.suffix in (".safetensors", ".npz", ".bytes")]
+    assert len({path.suffix for path in caches}) == 3
+    datasets.forget_data()
+    for path in caches:
+        path.write_bytes(path.read_bytes()[:-40])
+    assert all(
+        same(final_weights(job, data_dir=data_dir), own)
+        for job, own in zip(jobs, before, strict=True)
+    )

@@ -1,4 +1,4 @@
-"""The short runs whose curves are stored in data/curves.json, and the data that they read."""
+"""The short runs whose curves are stored in fixtures/curves.json, and the data that they read."""
 
 import numpy as np
 from PIL import Image

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from helpers.commands import cells, means
 from helpers.domainbed import log, real_logs
+from helpers.layouts import write_image_tree
 from helpers.paths import FIXTURES, PLUGINS
 from helpers.runs import run_here
 from scipy import stats
@@ -258,3 +259,23 @@ def test_the_latex_compiles(cli):
     )
     done = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-1500:]
+
+
+def test_a_method_with_no_domains_to_compare_says_so(cli):
+    comparing = ["groupdro", "mixup", "coral", "dann", "vrex"]
+    run_here(algorithms=["erm", "rsc", *comparing], pairs=["a>b"], trials=1, steps=1)
+    found = cells(cli("report", "out", "format=csv").out)
+    assert {row.lower() for (_, row, _), cell in found.items() if cell["cautions"]} == set(
+        comparing
+    )
+    assert cli("report", "out").out.count("setting=adaptation") >= len(comparing)
+    keys = ["train", "dataset=two_moons", "algorithm=coral", "steps=1"]
+    assert "in effect ERM" in cli(*keys, "setting=generalization").out
+    assert "in effect ERM" not in cli(*keys).out
+
+
+def test_a_caption_says_that_a_backbone_was_not_pretrained(cli, tmp_path):
+    given = {"dataset__path": str(write_image_tree(tmp_path / "t", "ab")), "dataset__size": 32}
+    given |= {"model": "resnet18", "model__pretrained": False, "targets": ["b"], "batch_size": 2}
+    run_here(datasets=["folder"], steps=1, trials=1, **given)
+    assert "resnet18 (not pretrained)" in cli("report", "out").out

@@ -1,8 +1,4 @@
-"""Adversarial discriminative domain adaptation (Tzeng et al. 2017, arXiv 1702.05464).
-
-Half of the steps train on the source. In the other half the source encoder and the head stand
-still, while a copy of the encoder learns to make target features pass for source ones.
-"""
+"""ADDA."""
 
 import copy
 
@@ -17,6 +13,16 @@ from dabench.data.batch import Batch, DataView
 
 
 class ADDA(Algorithm):
+    """Adversarial discriminative domain adaptation (Tzeng et al. 2017, arXiv 1702.05464).
+
+        source encoder and head: minimise R_source, and then stand still
+        discriminator:           minimise −½ E log D(z_source) − ½ E log(1 − D(z_target))
+        target encoder:          minimise −E log D(z_target)
+
+    Args:
+        adapt_lr: Adam's learning rate for the discriminator and the target encoder.
+    """
+
     def __init__(self, setup: AlgorithmSetup, adapt_lr: float) -> None:
         super().__init__(setup)
         self.adapt_lr = adapt_lr
@@ -24,12 +30,15 @@ class ADDA(Algorithm):
         self.discriminator = adversary.discriminator_for(self.featurizer)
 
     def features(self, x: Tensor) -> Tensor:
+        """The target encoder's."""
         return self.target_featurizer(x)
 
     def source_features(self, x: Tensor) -> Tensor:
+        """The source encoder's."""
         return self.featurizer(x)
 
     def make_optimisers(self) -> dict[str, Optimizer]:
+        """The run's own for the source, and Adam for each side of the game."""
         game = {"optimizer": "adam", "schedule": "constant", "betas": (0.5, 0.999)}
         return {
             "source": self.optimiser_for(self.featurizer, self.head),
@@ -38,6 +47,7 @@ class ADDA(Algorithm):
         }
 
     def stages(self) -> list[Stage]:
+        """Half of the steps each."""
         half = self.setup.steps // 2
         return [
             Stage("source", half, self.learn_source),
@@ -45,12 +55,15 @@ class ADDA(Algorithm):
         ]
 
     def learn_source(self, batch: Batch) -> Stats:
+        """A supervised step."""
         return {"loss": self.minimise(encode(self, batch.labelled()).supervised, "source")}
 
     def copy_encoder(self, _: DataView) -> None:
+        """Start the target encoder from the trained source encoder."""
         self.target_featurizer.load_state_dict(self.featurizer.state_dict())
 
     def adapt(self, batch: Batch) -> Stats:
+        """A step of the discriminator, then one of the target encoder."""
         _hold_still(self.featurizer, self.head)
         with torch.no_grad():
             source = self.featurizer(batch.x)

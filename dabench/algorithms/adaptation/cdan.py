@@ -1,8 +1,4 @@
-"""Conditional adversarial domain adaptation (Long et al. 2018, arXiv 1705.10667).
-
-The target has no labels, so the discriminator reads the outer product of the features and the
-predicted class probabilities. Where that is too large, a random projection stands for it.
-"""
+"""CDAN."""
 
 import torch
 from torch import Tensor
@@ -15,6 +11,14 @@ PROJECTED = 1024
 
 
 class CDAN(AdaptingDANN):
+    """Conditional adversarial domain adaptation (Long et al. 2018, arXiv 1705.10667).
+
+        adapting DANN, with D(z ⊗ softmax(head(z))) for D(z)
+
+    Where the outer product is too large, a random projection stands for it. Its hyperparameters are
+    those of adapting DANN.
+    """
+
     from_features: Tensor
     from_classes: Tensor
 
@@ -26,12 +30,15 @@ class CDAN(AdaptingDANN):
 
     @property
     def is_projected(self) -> bool:
+        """Whether the outer product is too wide to be used as it is."""
         return self.featurizer.width * self.task.outputs > LARGEST_PRODUCT
 
     def seen_width(self) -> int:
+        """That of the product, or of its projection."""
         return PROJECTED if self.is_projected else self.featurizer.width * self.task.outputs
 
     def seen(self, z: Tensor) -> Tensor:
+        """The features times the predictions, which get no gradient."""
         with torch.no_grad():
             p = self.head(z).softmax(dim=1)
         if self.is_projected:

@@ -1,9 +1,4 @@
-"""Translation between the domains by CycleGAN (Zhu et al. 2017, arXiv 1703.10593).
-
-`translate=source` trains the classifier on source images made to look like the target's;
-`translate=target` keeps a source classifier, and translates each target image at test time.
-`semantic` adds CyCADA's demand that a translation keeps its class (Hoffman et al. 2018).
-"""
+"""CycleGAN."""
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +14,22 @@ Images = tuple[Tensor, Tensor]
 
 
 class CycleGAN(Algorithm):
+    """Translation between the domains by CycleGAN (Zhu et al. 2017, arXiv 1703.10593).
+
+        generators: minimise L_GAN + λ · ‖F(G(x)) − x‖₁ + μ · ‖G(x') − x'‖₁, in both directions
+        critics:    minimise the least-squares GAN loss
+
+    Args:
+        translate: `source` trains the classifier on source images made to look like the target's;
+            `target` keeps a source classifier, and translates each target image at test time.
+        semantic: adds CyCADA's demand that a translation keeps its class (Hoffman et al. 2018).
+        cycle_weight: λ.
+        identity_weight: μ, for an image x' that already has the style that G gives.
+        gan_lr: Adam's learning rate for the generators and the critics.
+        width: the channels of a generator's first layer.
+        blocks: its residual blocks.
+    """
+
     def __init__(
         self,
         setup: AlgorithmSetup,
@@ -41,15 +52,19 @@ class CycleGAN(Algorithm):
         self.critics = nn.ModuleList(critic(channels, 2 * width) for _ in ("source", "target"))
 
     def features(self, x: Tensor) -> Tensor:
+        """Of target images, translated first under `translate=target`."""
         return self.featurizer(self.to_source(x) if self.translate == "target" else x)
 
     def source_features(self, x: Tensor) -> Tensor:
+        """Of source images, translated first under `translate=source`."""
         return self.featurizer(self.to_target(x) if self.translate == "source" else x)
 
     def classify(self, x: Tensor) -> Tensor:
+        """The outputs for images as they are."""
         return self.head(self.featurizer(x))
 
     def make_optimisers(self) -> dict[str, Optimizer]:
+        """The run's own for the classifier, and the paper's Adam for each side of the game."""
         game = {
             "optimizer": "adam",
             "lr": self.gan_lr,
@@ -64,6 +79,7 @@ class CycleGAN(Algorithm):
         }
 
     def stages(self) -> list[Stage]:
+        """A fifth of the steps, then two fifths twice."""
         fifth = self.setup.steps // 5
         return [
             Stage("source", fifth, self.learn_source),
@@ -72,9 +88,11 @@ class CycleGAN(Algorithm):
         ]
 
     def learn_source(self, batch: Batch) -> Stats:
+        """A supervised step on source images as they are."""
         return self._supervise(batch.x, batch.y)
 
     def learn_classifier(self, batch: Batch) -> Stats:
+        """A supervised step on what the final classifier will see."""
         with torch.no_grad():
             x = self.to_target(batch.x) if self.translate == "source" else batch.x
         return self._supervise(x, batch.y)
@@ -83,6 +101,7 @@ class CycleGAN(Algorithm):
         return {"loss": self.minimise(self.task.loss(self.classify(x), y), "classifier")}
 
     def learn_translation(self, batch: Batch) -> Stats:
+        """A step of both generators, then one of both critics."""
         real = source, target = batch.x, batch.unlabelled
         fake = as_source, as_target = self.to_source(target), self.to_target(source)
         cycle = _distance(real, (self.to_source(as_target), self.to_target(as_source)))

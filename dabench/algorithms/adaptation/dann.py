@@ -1,9 +1,4 @@
-"""Domain-adversarial training against an unlabelled target.
-
-With `reversal` (Ganin et al. 2016, arXiv 1505.07818) the encoder ascends the discriminator's
-loss; with `confusion` (Tzeng et al. 2015, arXiv 1510.02192) it aims for a 50/50 answer. The
-weight scales only the encoder's side: the discriminator always learns at full strength.
-"""
+"""DANN, for adaptation."""
 
 from torch import Tensor
 
@@ -14,12 +9,24 @@ from dabench.data.batch import Batch
 
 
 class AdaptingDANN(Algorithm):
+    """Domain-adversarial training against the target (Ganin et al. 2016, arXiv 1505.07818).
+
+        discriminator: minimise L_D = −½ E log D(z_source) − ½ E log(1 − D(z_target))
+        network:       minimise R_source − λ · tanh(5 p) · L_D, at a fraction p of the run
+
+    Args:
+        penalty_weight: λ. The discriminator always learns at full strength.
+        encoder_loss: `reversal` as above; with `confusion` (Tzeng et al. 2015, arXiv 1510.02192)
+            the encoder aims for a 50/50 answer instead.
+    """
+
     def __init__(self, setup: AlgorithmSetup, penalty_weight: float, encoder_loss: str) -> None:
         super().__init__(setup)
         self.penalty_weight, self.encoder_loss = penalty_weight, encoder_loss
         self.discriminator = adversary.discriminator_for(self.featurizer, self.seen_width())
 
     def seen_width(self) -> int:
+        """The width of what the discriminator reads."""
         return self.featurizer.width
 
     def seen(self, z: Tensor) -> Tensor:
@@ -27,12 +34,14 @@ class AdaptingDANN(Algorithm):
         return z
 
     def make_optimisers(self) -> dict[str, Optimizer]:
+        """One for each side of the game."""
         return {
             "network": self.optimiser_for(self.featurizer, self.head),
             "discriminator": self.optimiser_for(self.discriminator),
         }
 
     def update(self, batch: Batch) -> Stats:
+        """Both sides step on the same batch."""
         encoded = encode(self, batch)
         seen = self.seen(encoded.source), self.seen(encoded.target)
         weight = self.penalty_weight * adversary.ramp(self.progress)

@@ -1,7 +1,4 @@
-"""Importance weighting (Shimodaira 2000), with a domain classifier's ratio (Bickel et al. 2009).
-
-It assumes that p(y | x) is shared, and that the source covers the target.
-"""
+"""Importance weighting."""
 
 from typing import Any
 
@@ -14,6 +11,17 @@ from dabench.data.batch import Batch, DataView
 
 
 class ImportanceWeighting(Algorithm):
+    """Importance weighting (Shimodaira 2000), by a domain classifier (Bickel et al. 2009).
+
+        loss = mean w(x) · ℓ(f(x), y), where w(x) ∝ (p_target(x) / p_source(x))^γ
+
+    It assumes that p(y | x) is shared, and that the source covers the target.
+
+    Args:
+        mode: `reweight` weights the loss, and `resample` draws the batches by w.
+        power: γ. Below 1 it trades bias for variance.
+    """
+
     weights: Tensor
     uncovered: Tensor
 
@@ -24,9 +32,11 @@ class ImportanceWeighting(Algorithm):
         self.register_buffer("uncovered", torch.zeros(()))
 
     def stages(self) -> list[Stage]:
+        """The weights are estimated before the first step."""
         return [Stage("train", self.setup.steps, self.update, before=self.estimate)]
 
     def estimate(self, data: DataView) -> None:
+        """Fit the domain classifier, and keep each source example's weight."""
         source, target = (
             data.source(density_ratio.coarse, "train"),
             data.target(density_ratio.coarse, "train"),
@@ -37,13 +47,16 @@ class ImportanceWeighting(Algorithm):
         self.uncovered.fill_(ratios.uncovered)
 
     def sampling_weights(self) -> Tensor | None:
+        """The weights, under `mode=resample`."""
         return self.weights if self.resample else None
 
     def loss(self, batch: Batch) -> Tensor:
+        """The mean loss, weighted unless the batch was."""
         losses = self.task.losses(self(batch.x), batch.y)
         return (losses if self.resample else losses * self.weights[batch.index]).mean()
 
     def findings(self) -> dict[str, Any]:
+        """The effective sample size, and how much of the target the source lacks."""
         size = density_ratio.effective_size(self.weights.double().cpu().numpy())
         uncovered = self.uncovered.item()
         findings: dict[str, Any] = {"effective_sample_size": size, "uncovered": uncovered}

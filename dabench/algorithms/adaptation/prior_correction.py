@@ -1,9 +1,4 @@
-"""Correcting a classifier for a change in the class shares alone.
-
-`bbse` inverts the confusion matrix (Lipton et al. 2018, arXiv 1802.03916). `em` maximises the
-target's likelihood (Saerens et al. 2002), after the calibration that it needs (Alexandari et al.
-2020, arXiv 1901.06852).
-"""
+"""Prior correction."""
 
 from typing import Any
 
@@ -17,6 +12,16 @@ from dabench.data.batch import DataView
 
 
 class PriorCorrection(ERM):
+    """Correcting a classifier for a change in the class proportions alone (Saerens et al. 2002).
+
+        p(y | x) ← p(y | x) · p_target(y) / p_source(y), normalised
+
+    Args:
+        method: `em` maximises the target's likelihood, after the calibration that it needs
+            (Alexandari et al. 2020, arXiv 1901.06852); `bbse` inverts the confusion matrix
+            (Lipton et al. 2018, arXiv 1802.03916).
+    """
+
     scale: Tensor
     offsets: Tensor
     prior: Tensor
@@ -29,15 +34,19 @@ class PriorCorrection(ERM):
         self.register_buffer("prior", torch.zeros(self.task.outputs))
 
     def forward(self, x: Tensor) -> Tensor:
+        """The logits, calibrated and shifted to the target's prior."""
         return self.scale * self.on_source(x) + self.offsets
 
     def on_source(self, x: Tensor) -> Tensor:
+        """The logits as they were trained."""
         return self.head(self.featurizer(x))
 
     def stages(self) -> list[Stage]:
+        """Train as ERM, then correct once."""
         return [*super().stages(), Stage("correct", 0, before=self.correct)]
 
     def correct(self, data: DataView) -> None:
+        """Estimate the target's prior from its unlabelled inputs."""
         held_out = data.source(self.on_source, "val")
         source, y = held_out.x.cpu().double(), held_out.y.cpu()
         target = data.target(self.on_source, "train").cpu().double()
@@ -54,6 +63,7 @@ class PriorCorrection(ERM):
         self.prior.copy_(F.normalize(weights * before, p=1, dim=0).float())
 
     def findings(self) -> dict[str, Any]:
+        """The estimated prior."""
         return {"target_prior": self.prior.tolist()}
 
 
@@ -67,6 +77,7 @@ def bbse(on_source: Tensor, y: Tensor, on_target: Tensor, classes: int) -> Tenso
 
 
 def em(posteriors: Tensor, source_prior: Tensor) -> Tensor:
+    """The target's prior, from the source classifier's posteriors on it, examples × classes."""
     prior = source_prior
     for _ in range(1000):
         previous, prior = prior, F.normalize(posteriors * prior / source_prior, p=1).mean(dim=0)

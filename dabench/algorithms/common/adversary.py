@@ -36,5 +36,6 @@ def ramp(progress: Tensor) -> Tensor:
 
 
 def entropy(logits: Tensor) -> Tensor:
+    """Of each prediction, from logits whose last axis is the classes."""
     log_p = logits.log_softmax(dim=-1)
     return -(log_p.exp() * log_p).sum(dim=-1)

@@ -12,6 +12,8 @@ from dabench.data.batch import Batch
 
 @dataclass(frozen=True)
 class Encoded:
+    """A batch's features, each examples × width, and its supervised loss."""
+
     source: Tensor
     target: Tensor
     """Empty in generalization."""
@@ -37,9 +39,11 @@ class MomentMatching(Algorithm):
         self.penalty_weight = penalty_weight
 
     def distance(self, z: Tensor) -> Tensor:
+        """The mean over all pairs of domains, from domains × examples × width."""
         raise NotImplementedError
 
     def loss(self, batch: Batch) -> Tensor:
+        """The supervised loss, and the weighted distance."""
         encoded = encode(self, batch)
         sources = batch.by_domain(encoded.source)
         sets = [torch.stack([z, encoded.target]) for z in sources] if batch.target else [sources]

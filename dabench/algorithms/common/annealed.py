@@ -15,9 +15,11 @@ class Annealed(Algorithm):
 
     @property
     def weight(self) -> float:
+        """The penalty's, at this step."""
         return self.penalty_weight if self.phase else self.early_weight
 
     def before_step(self, step: int) -> None:
+        """Switch the weight, and reset the optimizer when it jumps."""
         self.phase = step >= self.anneal_steps
         if step == self.anneal_steps:
             # Adam's moments would misjudge the gradient's new scale.

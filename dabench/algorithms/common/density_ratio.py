@@ -36,6 +36,7 @@ class LogRatios:
 
 
 def log_ratios(source: Tensor, target: Tensor) -> LogRatios:
+    """From a cross-fitted logistic regression on two sets of vectors, each examples × width."""
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
@@ -68,4 +69,5 @@ def coarse(x: Tensor) -> Tensor:
 
 
 def effective_size(weights: np.ndarray) -> float:
+    """How many equally weighted examples these weights are worth (Kish)."""
     return float(weights.sum() ** 2 / np.square(weights).sum())

@@ -5,14 +5,17 @@ from torch import Tensor
 
 
 def permutation(size: int, like: Tensor) -> Tensor:
+    """Of 0 to `size` − 1, on the device of `like`."""
     return torch.rand(size, device=like.device).argsort()
 
 
 def uniform(size: int, like: Tensor) -> Tensor:
+    """`size` draws from [0, 1), with the device and type of `like`."""
     return torch.rand(size, device=like.device, dtype=like.dtype)
 
 
 def beta(alpha: float, size: int, like: Tensor) -> Tensor:
+    """`size` draws from Beta(α, α), with the device and type of `like`."""
     # Apple's GPUs have no kernel for this draw.
     device = "cpu" if like.is_mps else like.device
     shape = torch.full((size,), alpha, device=device, dtype=torch.float64)

@@ -1,8 +1,4 @@
-"""Adaptive risk minimisation (Zhang et al. 2021, arXiv 2007.02931), in its contextual form.
-
-A context network summarises a group of unlabelled inputs from one domain, and that summary is
-appended to each of them. So a prediction depends on the other examples in its batch.
-"""
+"""ARM."""
 
 import math
 
@@ -18,6 +14,17 @@ WIDTH = 64
 
 
 class ARM(ERM):
+    """Adaptive risk minimisation (Zhang et al. 2021, arXiv 2007.02931), in its contextual form.
+
+        loss = mean_e ℓ(f([x_e, mean(context(x_e))]), y_e)
+
+    So a prediction depends on the other examples in its batch.
+
+    Args:
+        train_context: false gives DomainBed's form, whose context network stays random.
+        dense: a context network of linear layers, as vectors always have.
+    """
+
     eval_batch = 64
 
     def __init__(self, setup: AlgorithmSetup, train_context: bool, dense: bool) -> None:
@@ -26,6 +33,7 @@ class ARM(ERM):
         self.context.requires_grad_(train_context)
 
     def build(self) -> None:
+        """The context network, and a featurizer that also takes its output."""
         channels, *size = self.setup.input_shape
         extra = 1 if size else WIDTH
         if size and not self.dense:
@@ -37,6 +45,7 @@ class ARM(ERM):
         self.head = self.featurizer.head(self.task.outputs)
 
     def features(self, x: Tensor) -> Tensor:
+        """In groups of `batch_size` where the batch divides, and otherwise as one group."""
         group = self.setup.batch_size if len(x) % self.setup.batch_size == 0 else len(x)
         context = self.context(x).unflatten(0, (-1, group))
         shared = context.mean(dim=1, keepdim=True).expand_as(context).flatten(0, 1)

@@ -1,4 +1,4 @@
-"""Class-conditional DANN (Li et al. 2018, ECCV): align p(features | class), not p(features)."""
+"""CDANN."""
 
 from typing import Any
 
@@ -9,6 +9,13 @@ from dabench.algorithms.generalization.dann import DANN
 
 
 class CDANN(DANN):
+    """Class-conditional DANN (Li et al. 2018, ECCV): align p(features | class), not p(features).
+
+        DANN, with D(z + embedding(y)) for D(z), and each class weighted equally in L_D
+
+    Its hyperparameters are DANN's.
+    """
+
     def __init__(self, setup: AlgorithmSetup, **hyperparameters: Any) -> None:
         super().__init__(setup, **hyperparameters)
         self.class_embedding = nn.Embedding(self.task.outputs, self.featurizer.width)

@@ -1,4 +1,4 @@
-"""Deep CORAL (Sun and Saenko 2016, arXiv 1607.01719): match the features' means and covariances."""
+"""CORAL."""
 
 from torch import Tensor
 
@@ -7,6 +7,15 @@ from dabench.algorithms.common.distances import between_covariances, between_mea
 
 
 class CORAL(MomentMatching):
+    """Deep CORAL (Sun and Saenko 2016, arXiv 1607.01719): match the features' first two moments.
+
+        loss = mean_e R_e + λ · mean_{i<j} (‖μ_i − μ_j‖² / d + ‖C_i − C_j‖² / d²)
+
+    Args:
+        penalty_weight: λ; DomainBed's `mmd_gamma`.
+    """
+
     def distance(self, z: Tensor) -> Tensor:
+        """The mean squared difference of the means, plus that of the covariances."""
         width = z.shape[-1]
         return between_means(z) / width + between_covariances(z) / width**2

@@ -1,8 +1,4 @@
-"""Domain-adversarial training (Ganin et al. 2016, arXiv 1505.07818) among the source domains.
-
-A discriminator learns to name a feature's domain, and the featurizer learns to defeat it. The
-two take turns, each on a batch of its own.
-"""
+"""DANN, for generalization."""
 
 import torch
 from torch import Tensor
@@ -14,6 +10,25 @@ from dabench.models.mlp import mlp
 
 
 class DANN(Algorithm):
+    """Domain-adversarial training (Ganin et al. 2016, arXiv 1505.07818) among the source domains.
+
+        discriminator: minimise L_D = ℓ(D(z), domain) + γ · ‖∂ℓ / ∂z‖²
+        network:       minimise mean_e R_e − λ · L_D
+
+    The two take turns, each on a batch of its own.
+
+    Args:
+        penalty_weight: λ; DomainBed's `lambda`.
+        gradient_penalty: γ; `grad_penalty`.
+        beta1: Adam's β₁ for both sides, in place of `momentum`.
+        d_steps: the discriminator's steps for each of the network's; `d_steps_per_g_step`.
+        d_lr: its learning rate, or the run's if null; `lr_d`.
+        d_weight_decay: its weight decay; `weight_decay_d`.
+        d_width: the width of its hidden layers; `mlp_width`.
+        d_depth: its number of linear layers; `mlp_depth`.
+        d_dropout: its dropout; `mlp_dropout`.
+    """
+
     def __init__(
         self,
         setup: AlgorithmSetup,
@@ -37,6 +52,7 @@ class DANN(Algorithm):
         self.discriminator = mlp(widths, d_dropout)
 
     def make_optimisers(self) -> dict[str, Optimizer]:
+        """One for each side of the game."""
         adversary = [m for m in self.children() if m not in (self.featurizer, self.head)]
         return {
             "network": self.optimiser_for(self.featurizer, self.head, betas=self.betas),
@@ -44,10 +60,12 @@ class DANN(Algorithm):
         }
 
     def before_step(self, step: int) -> None:
+        """Decide whose turn it is."""
         turn = (step + 1) % (self.d_steps + 1)
         self.phase = "discriminator" if turn < self.d_steps else "network"
 
     def update(self, batch: Batch) -> Stats:
+        """A step of one side."""
         if self.phase == "discriminator":
             with torch.no_grad():
                 z = self.featurizer(batch.x)
@@ -59,6 +77,7 @@ class DANN(Algorithm):
         return {"loss": self.minimise(loss, "network")}
 
     def domain_loss(self, z: Tensor, batch: Batch) -> Tensor:
+        """The discriminator's loss on features, batch × width, with its gradient penalty."""
         seen, weights = self.condition(z, batch.y)
         domain = batch.domains.repeat_interleave(len(z) // len(batch.domains))
         losses = F.cross_entropy(self.discriminator(seen), domain, reduction="none")

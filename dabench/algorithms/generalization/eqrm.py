@@ -1,7 +1,4 @@
-"""Empirical quantile risk minimisation (Eastwood et al. 2022, arXiv 2207.09944).
-
-After a start as ERM, minimise a quantile of a kernel estimate of the distribution of domain risks.
-"""
+"""EQRM."""
 
 import torch
 from torch import Tensor
@@ -11,6 +8,16 @@ from dabench.data.batch import Batch
 
 
 class EQRM(Algorithm):
+    """Empirical quantile risk minimisation (Eastwood et al. 2022, arXiv 2207.09944).
+
+        loss = the α-quantile of a kernel estimate of the distribution of R_e
+
+    Args:
+        quantile: α; DomainBed's `eqrm_quantile`.
+        erm_share: the fraction of the steps that are ERM's first; `eqrm_burnin_iters` over `steps`.
+        lr_factor: the learning rate after those, over the run's; `eqrm_lr` over `lr`.
+    """
+
     def __init__(
         self, setup: AlgorithmSetup, quantile: float, erm_share: float, lr_factor: float
     ) -> None:
@@ -19,15 +26,18 @@ class EQRM(Algorithm):
         self.late_lr = lr_factor * setup.optimizer.lr
 
     def make_optimisers(self) -> dict[str, Optimizer]:
+        """One for each phase, so that the second starts afresh at its own rate."""
         return {
             "mean": self.optimiser_for(self),
             "quantile": self.optimiser_for(self, lr=self.late_lr),
         }
 
     def before_step(self, step: int) -> None:
+        """Decide between the mean and the quantile."""
         self.phase = "mean" if step < self.erm_steps else "quantile"
 
     def update(self, batch: Batch) -> Stats:
+        """A step on the mean or the quantile of the risks."""
         risks = self.risks(self(batch.x), batch)
         loss = risks.mean() if self.phase == "mean" else kernel_quantile(risks, self.quantile)
         return {"loss": self.minimise(loss, str(self.phase))}

@@ -1,7 +1,4 @@
-"""Fish (Shi et al. 2022, arXiv 2104.09937): make the domains' gradients agree, to first order.
-
-Take one step on each domain in turn, then keep only a share `meta_lr` of the whole move.
-"""
+"""Fish."""
 
 import torch
 
@@ -11,11 +8,21 @@ from dabench.data.batch import Batch
 
 
 class Fish(Algorithm):
+    """Fish (Shi et al. 2022, arXiv 2104.09937): make the domains' gradients agree, to first order.
+
+        θ̃ = θ after a step on each domain in turn
+        θ ← θ + ε · (θ̃ − θ)
+
+    Args:
+        meta_lr: ε, as in DomainBed.
+    """
+
     def __init__(self, setup: AlgorithmSetup, meta_lr: float) -> None:
         super().__init__(setup)
         self.meta_lr = meta_lr
 
     def update(self, batch: Batch) -> Stats:
+        """One inner step for each domain, in a random order."""
         weights = self.optimisers["all"].parameters
         start = [parameter.detach().clone() for parameter in weights]
         order = random.permutation(len(batch.domains), batch.domains)

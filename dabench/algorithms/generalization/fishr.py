@@ -1,8 +1,4 @@
-"""Fishr (Rame et al. 2022, arXiv 2109.02934): match the domains' gradient variances.
-
-In the last linear layer an example's gradient is an outer product, so the variances follow from
-two matrix products, and no per-example gradient is ever stored.
-"""
+"""Fishr."""
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +10,19 @@ from dabench.data.batch import Batch
 
 
 class Fishr(Annealed):
+    """Fishr (Rame et al. 2022, arXiv 2109.02934): match the domains' gradient variances.
+
+        loss = mean_e R_e + λ · mean_e mean((v_e − mean_e v_e)²)
+
+    v_e is the variance, over a domain's examples, of the gradient of the last linear layer. There
+    an example's gradient is an outer product, so no per-example gradient is ever stored.
+
+    Args:
+        penalty_weight: λ; DomainBed's `lambda`.
+        anneal_steps: steps with no penalty; `penalty_anneal_iters`.
+        ema: the weight of the past in the moving mean of v_e.
+    """
+
     early_weight = 0.0
     variances: Tensor
 
@@ -28,9 +37,11 @@ class Fishr(Annealed):
         self.register_buffer("variances", torch.zeros(shape))
 
     def head_layers(self) -> nn.Sequential:
+        """The head, as a sequence of layers."""
         return self.head if isinstance(self.head, nn.Sequential) else nn.Sequential(self.head)
 
     def loss(self, batch: Batch) -> Tensor:
+        """The mean loss, and the penalty. Updates the smoothed variances."""
         layers = self.head_layers()
         hidden = layers[:-1](self.featurizer(batch.x))
         outputs = layers[-1](hidden)

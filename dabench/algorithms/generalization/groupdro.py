@@ -1,7 +1,4 @@
-"""Group distributionally robust optimisation (Sagawa et al. 2020, arXiv 1911.08731).
-
-Exponentiated gradient ascent moves weight towards the domains with the highest risk.
-"""
+"""GroupDRO."""
 
 import torch
 from torch import Tensor
@@ -11,6 +8,15 @@ from dabench.data.batch import Batch
 
 
 class GroupDRO(Algorithm):
+    """Group distributionally robust optimisation (Sagawa et al. 2020, arXiv 1911.08731).
+
+        q_e ← q_e · exp(η R_e), normalised
+        loss = Σ_e q_e R_e
+
+    Args:
+        eta: η, the step of the weights towards the highest risks; DomainBed's `groupdro_eta`.
+    """
+
     log_q: Tensor
 
     def __init__(self, setup: AlgorithmSetup, eta: float) -> None:
@@ -19,6 +25,7 @@ class GroupDRO(Algorithm):
         self.register_buffer("log_q", torch.zeros(setup.domains))
 
     def loss(self, batch: Batch) -> Tensor:
+        """The risks weighted by q, after q's own step."""
         risks = self.risks(self(batch.x), batch)
         self.log_q.index_add_(0, batch.domains, self.eta * risks.detach())
         self.log_q.copy_(self.log_q.log_softmax(dim=0))

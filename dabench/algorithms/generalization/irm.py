@@ -1,8 +1,4 @@
-"""Invariant risk minimisation (Arjovsky et al. 2019, arXiv 1907.02893).
-
-If one classifier is optimal in every domain, scaling its outputs lowers no domain's risk. The
-penalty is that slope, squared; the product of two half-batches estimates it without bias.
-"""
+"""IRM."""
 
 import torch
 from torch import Tensor
@@ -12,7 +8,20 @@ from dabench.data.batch import Batch
 
 
 class IRM(Annealed):
+    """Invariant risk minimisation (Arjovsky et al. 2019, arXiv 1907.02893).
+
+        loss = mean_e R_e + λ · mean_e (∂R_e(w · f) / ∂w at w = 1)²
+
+    If one classifier is optimal in every domain, scaling its outputs lowers no domain's risk. The
+    product of two half-batches' gradients estimates the square without bias.
+
+    Args:
+        penalty_weight: λ; DomainBed's `irm_lambda`.
+        anneal_steps: steps at a weight of 1 before λ applies; `irm_penalty_anneal_iters`.
+    """
+
     def loss(self, batch: Batch) -> Tensor:
+        """The mean loss, and the penalty."""
         outputs = self(batch.x)
         scale = torch.ones_like(outputs[:, :1], requires_grad=True)
         losses = self.task.losses(scale * outputs, batch.y)

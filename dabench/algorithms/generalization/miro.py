@@ -1,8 +1,4 @@
-"""Mutual information regularisation with an oracle (Cha et al. 2022, arXiv 2203.10789).
-
-Each block's features should stay predictive of those of the pretrained network. The bound on their
-mutual information is a Gaussian likelihood, with one learned variance for each channel.
-"""
+"""MIRO."""
 
 import copy
 import math
@@ -20,6 +16,16 @@ FIRST_VARIANCE, LEAST_VARIANCE = 0.1, 1e-5
 
 
 class MIRO(Algorithm):
+    """Mutual information regularisation with an oracle (Cha et al. 2022, arXiv 2203.10789).
+
+        loss = mean_e R_e + λ · Σ_blocks mean((z − z_pretrained)² / σ² + log σ²) / 2
+
+    Each channel of each block has its own learned variance σ².
+
+    Args:
+        penalty_weight: λ; the authors' `ld`.
+    """
+
     def __init__(self, setup: AlgorithmSetup, penalty_weight: float) -> None:
         super().__init__(setup)
         self.penalty_weight = penalty_weight
@@ -31,6 +37,7 @@ class MIRO(Algorithm):
         scale_learning_rate(self.variances, 10.0)
 
     def loss(self, batch: Batch) -> Tensor:
+        """The mean loss, and each block's penalty."""
         z, blocks = self.featurizer.with_blocks(batch.x)
         with torch.no_grad():
             originals = self.pretrained.eval().with_blocks(batch.x)[1]
@@ -42,6 +49,7 @@ class MIRO(Algorithm):
         return loss
 
     def findings(self) -> dict[str, Any]:
+        """A warning, if what learns was not pretrained."""
         if self.featurizer.traits.pretrained:
             return {}
         return {"warning": "what learns was not pretrained, so MIRO holds it near a random start."}

@@ -1,4 +1,4 @@
-"""Inter-domain mixup (Zhang et al. 2018, arXiv 1710.09412; Yan et al. 2020, arXiv 2001.00677)."""
+"""Mixup."""
 
 from torch import Tensor
 
@@ -8,11 +8,21 @@ from dabench.data.batch import Batch
 
 
 class Mixup(Algorithm):
+    """Inter-domain mixup (Zhang et al. 2018, arXiv 1710.09412; Yan et al. 2020, arXiv 2001.00677).
+
+        x̃ = λ x_i + (1 − λ) x_j, for two domains i and j, and λ ~ Beta(α, α)
+        loss = λ ℓ(f(x̃), y_i) + (1 − λ) ℓ(f(x̃), y_j)
+
+    Args:
+        alpha: α; DomainBed's `mixup_alpha`.
+    """
+
     def __init__(self, setup: AlgorithmSetup, alpha: float) -> None:
         super().__init__(setup)
         self.alpha = alpha
 
     def loss(self, batch: Batch) -> Tensor:
+        """Each domain is blended with the next in a random ring."""
         x, y = batch.by_domain(batch.x), batch.by_domain(batch.y)
         partner = random.ring(batch.domains)
         lam = random.beta(self.alpha, len(x), x)

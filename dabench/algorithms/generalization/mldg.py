@@ -1,8 +1,4 @@
-"""Meta-learning for domain generalization (Li et al. 2018, arXiv 1710.03463), to first order.
-
-A step on one domain should also lower the risk on the next. The inner step is the first step of
-a new Adam, which has a closed form, so no network is copied.
-"""
+"""MLDG."""
 
 import torch
 from torch import Tensor
@@ -14,11 +10,23 @@ from dabench.data.batch import Batch
 
 
 class MLDG(Algorithm):
+    """Meta-learning for domain generalization (Li et al. 2018, arXiv 1710.03463), to first order.
+
+        loss = mean_i [R_i(θ) + β · R_j(θ after a step on R_i)]
+
+    The inner step is the first step of a new Adam at the run's rate, whatever the run's optimizer.
+    It has a closed form, so no network is copied.
+
+    Args:
+        beta: β; DomainBed's `mldg_beta`.
+    """
+
     def __init__(self, setup: AlgorithmSetup, beta: float) -> None:
         super().__init__(setup)
         self.beta = beta
 
     def update(self, batch: Batch) -> Stats:
+        """Each domain is paired with the next in a random ring."""
         x, y = batch.by_domain(batch.x), batch.by_domain(batch.y)
         partner = random.ring(batch.domains)
         weights = {name: p for name, p in self.named_parameters() if p.requires_grad}
@@ -50,6 +58,7 @@ class MLDG(Algorithm):
         return [tensor.requires_grad_() for tensor in moved]
 
     def scratch_buffers(self) -> dict[str, Tensor]:
+        """Copies of the buffers that a forward pass would change."""
         return {
             name: buffer.clone()
             for prefix, module in self.named_modules()

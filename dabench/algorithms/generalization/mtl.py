@@ -1,8 +1,4 @@
-"""Marginal transfer learning (Blanchard et al. 2021, arXiv 1711.07910).
-
-The head also reads an embedding of the domain: a moving mean of its features in training, and
-the mean of the batch at test time.
-"""
+"""MTL."""
 
 import torch
 from torch import Tensor
@@ -12,6 +8,17 @@ from dabench.data.batch import Batch
 
 
 class MTL(Algorithm):
+    """Marginal transfer learning (Blanchard et al. 2021, arXiv 1711.07910).
+
+        m_e ← ρ · mean(z_e) + (1 − ρ) · m_e
+        loss = Σ_e ℓ(head([z_e, m_e]), y_e)
+
+    At test time the mean of the batch stands for m.
+
+    Args:
+        ema: ρ, the weight of the newest batch; DomainBed's `mtl_ema`.
+    """
+
     eval_batch = 64
     embeddings: Tensor
 
@@ -23,10 +30,12 @@ class MTL(Algorithm):
         self.register_buffer("embeddings", torch.zeros(setup.domains, width))
 
     def features(self, x: Tensor) -> Tensor:
+        """With the batch's mean appended, batch × 2 width."""
         z = self.featurizer(x)
         return torch.cat([z, z.mean(dim=0).expand_as(z)], dim=1)
 
     def loss(self, batch: Batch) -> Tensor:
+        """The sum of the risks. Updates each domain's embedding."""
         z = batch.by_domain(self.featurizer(batch.x))
         embeddings = self.embeddings[batch.domains].lerp(z.mean(dim=1), self.ema)
         self.embeddings.index_copy_(0, batch.domains, embeddings.detach())

@@ -1,8 +1,4 @@
-"""Style-agnostic networks (Nam et al. 2021, arXiv 1910.11645).
-
-A feature vector's mean and variance are its style, and the rest is its content. The content head
-learns under random styles, while the featurizer leaves a style head with nothing to learn.
-"""
+"""SagNet."""
 
 import torch
 from torch import Tensor
@@ -15,15 +11,29 @@ EPSILON = 1e-5
 
 
 class SagNet(Algorithm):
+    """Style-agnostic networks (Nam et al. 2021, arXiv 1910.11645).
+
+        featurizer and head: minimise ℓ(head(z in a random style), y)
+        style head:          minimise ℓ(style_head(z with random content), y)
+        featurizer:          minimise −λ · mean_k log style_head(z with random content)_k
+
+    A feature vector's mean and variance are its style, and the rest is its content.
+
+    Args:
+        penalty_weight: λ; DomainBed's `sag_w_adv`.
+    """
+
     def __init__(self, setup: AlgorithmSetup, penalty_weight: float) -> None:
         super().__init__(setup)
         self.penalty_weight = penalty_weight
         self.style_head = self.featurizer.head(self.task.outputs)
 
     def make_optimisers(self) -> dict[str, Optimizer]:
+        """One for each of the featurizer and the two heads."""
         return {name: self.optimiser_for(module) for name, module in self.named_children()}
 
     def update(self, batch: Batch) -> Stats:
+        """The three steps in turn."""
         outputs = self.head(random_style(self.featurizer(batch.x)))
         content = self.minimise(self.task.loss(outputs, batch.y), "featurizer", "head")
 
@@ -38,12 +48,14 @@ class SagNet(Algorithm):
 
 
 def random_style(z: Tensor) -> Tensor:
+    """Each vector's content, in a blend of its own style and another's."""
     content, mean, variance = _separate(z)
     other, own = random.permutation(len(z), z), random.uniform(len(z), z)[:, None]
     return _combine(content, mean[other].lerp(mean, own), variance[other].lerp(variance, own))
 
 
 def random_content(z: Tensor) -> Tensor:
+    """Each vector's style, on another's content."""
     content, mean, variance = _separate(z)
     return _combine(content.detach()[random.permutation(len(z), z)], mean, variance)
 

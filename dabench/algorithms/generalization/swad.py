@@ -1,9 +1,4 @@
-"""Dense stochastic weight averaging (Cha et al. 2021, arXiv 2102.08604), around any algorithm.
-
-It averages the weights of every step in a valley of the validation loss. The valley opens at the
-first checkpoint that the next `patience_start` − 1 do not beat, and closes once `patience_end` in
-a row lie above `tolerance` times its opening level.
-"""
+"""SWAD."""
 
 from dataclasses import replace
 from typing import Any
@@ -18,6 +13,17 @@ from dabench.errors import UserError
 
 
 class SWAD(Wrapper):
+    """Dense stochastic weight averaging (Cha et al. 2021, arXiv 2102.08604), around any algorithm.
+
+        θ = the mean of θ_t over every step t in a valley of the validation loss
+
+    Args:
+        base: the algorithm whose weights are averaged.
+        patience_start: the valley opens at the first checkpoint that is the best of so many.
+        patience_end: it closes once so many checkpoints in a row lie above its level.
+        tolerance: that level, as a multiple of the mean loss where it opened.
+    """
+
     losses: Tensor
     lengths: Tensor
     closed: Tensor
@@ -53,6 +59,7 @@ class SWAD(Wrapper):
         return [p for p in self.base.parameters() if p.requires_grad] + tracked
 
     def stages(self) -> list[Stage]:
+        """The base's, with the weights summed in the last; then their average is taken."""
         stages = self.base.stages()
         last = max(number for number, stage in enumerate(stages) if stage.update)
         inner, own_hook = stages[last].update, stages[last].at_checkpoint
@@ -75,6 +82,7 @@ class SWAD(Wrapper):
         return stages
 
     def close_segment(self, data: DataView) -> None:
+        """At a checkpoint: note the validation loss, and settle the oldest segment."""
         held_out = data.source(self.base.on_source, "val")
         self.losses[self.closed] = self.task.loss(held_out.x, held_out.y)
         self.closed += 1
@@ -85,6 +93,7 @@ class SWAD(Wrapper):
         self.recent[0] = 0
 
     def adopt_average(self, _: DataView) -> None:
+        """Replace the base's weights with their mean over the valley."""
         segments, closed = self.valley(), int(self.closed)
         held = [closed - number for number in segments if closed - number < len(self.recent)]
         mean = (self.total + self.recent[held].sum(dim=0)) / self.lengths[list(segments)].sum()
@@ -99,6 +108,7 @@ class SWAD(Wrapper):
         return found if found or settled else range(len(losses))[-1:]
 
     def findings(self) -> dict[str, Any]:
+        """The first and the last step that were averaged."""
         ends, segments = [0, *self.lengths.cumsum(0).int().tolist()], self.valley()
         steps = [ends[segments.start], ends[segments.stop] - 1] if segments else []
         return super().findings() | {"averaged_steps": steps}
@@ -113,6 +123,7 @@ def _predicts_from_what_learns(base: Algorithm) -> bool:
 
 
 def valley(losses: list[float], patience_start: int, patience_end: int, tolerance: float) -> range:
+    """The segments to average, from the validation loss of each; none if no valley has opened."""
     for start in range(len(losses) - patience_start + 1):
         opening = losses[start : start + patience_start]
         if opening[0] == min(opening):

@@ -1,4 +1,4 @@
-"""Variance risk extrapolation (Krueger et al. 2021, arXiv 2003.00688): make the risks equal."""
+"""VREx."""
 
 from torch import Tensor
 
@@ -7,6 +7,16 @@ from dabench.data.batch import Batch
 
 
 class VREx(Annealed):
+    """Variance risk extrapolation (Krueger et al. 2021, arXiv 2003.00688).
+
+        loss = mean_e R_e + λ · Var_e R_e
+
+    Args:
+        penalty_weight: λ; DomainBed's `vrex_lambda`.
+        anneal_steps: steps at a weight of 1 before λ applies; `vrex_penalty_anneal_iters`.
+    """
+
     def loss(self, batch: Batch) -> Tensor:
+        """The mean of the risks, and their variance."""
         risks = self.risks(self(batch.x), batch)
         return risks.mean() + self.weight * risks.var(correction=0)
