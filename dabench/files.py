@@ -60,7 +60,9 @@ def atomic(path: Path) -> Iterator[Path]:
 def write_json(path: Path, value: object) -> None:
     """Write a JSON file atomically."""
     with atomic(path) as scratch:
-        scratch.write_bytes(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
+        scratch.write_bytes(
+            orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
+        )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-"""Reading the YAML files that users type: OmegaConf's loader, behind the limits on their size."""
+"""OmegaConf's loading, merging and interpolation, behind limits on size and with short errors."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from dabench.errors import UserError
 MAX_BYTES = 100_000
 MAX_DEPTH = 12
 MAX_VALUES = 10_000
+MAX_INTERPOLATIONS = 24  # Each can double the length of the last.
 
 
 def read(path: Path, as_text: bool = False) -> dict[str, Any]:
@@ -46,6 +48,32 @@ def merge(origin: str, *layers: Mapping[str, Any]) -> dict[str, Any]:
     except (errors.OmegaConfBaseException, TypeError) as error:
         raise UserError(f"{origin}: {str(error).splitlines()[0]}") from error
     return OmegaConf.to_container(merged) | text  # type: ignore[operator,return-value]
+
+
+def literal(value: Any) -> Any:
+    """A value with its `${` escaped, so that OmegaConf leaves a user's text as it is."""
+    if isinstance(value, dict):
+        return {name: literal(inner) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(literal, value))
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
+
+
+def interpolated(values: dict[str, Any]) -> dict[str, Any]:
+    """Values under keys such as `lr` and `model.width`, with every `${...}` resolved."""
+    if not (amount := str(values).count("${")):
+        return values
+    if amount > MAX_INTERPOLATIONS:
+        raise UserError(f"a run's values are past the limit of {MAX_INTERPOLATIONS} interpolations")
+    try:
+        tree = OmegaConf.create()
+        for name, value in values.items():
+            OmegaConf.update(tree, name, value)
+        nested: Any = OmegaConf.to_container(tree, resolve=True)
+    except errors.OmegaConfBaseException as error:
+        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+    places = {name: name.partition(".") for name in values}
+    return {k: nested[kind][own] if own else nested[kind] for k, (kind, _, own) in places.items()}
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

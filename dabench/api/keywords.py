@@ -10,6 +10,7 @@ from dabench.api import entries
 from dabench.config.entry import Entry
 from dabench.config.keys import Overrides
 from dabench.config.registry import Registry
+from dabench.errors import UserError
 from dabench.plugins import live
 
 _KINDS = {kind + plural: kind for kind in entries.SCHEMAS for plural in ("", "s")}
@@ -17,16 +18,20 @@ _KINDS |= {"algorithm.base": "algorithm", "base": "algorithm", "grid.model": "mo
 
 
 @contextmanager
-def as_overrides(keywords: Mapping[str, Any]) -> Iterator[tuple[Overrides, Registry]]:
-    """Plain values, and a registry with an entry for each object that stood for a name.
+def as_overrides(
+    keywords: Mapping[str, Any],
+) -> Iterator[tuple[Overrides, dict[tuple[str, str], Entry]]]:
+    """Plain values, and by kind and name an entry for each object that stood for a name.
 
     No data outlives this: it may be large, and its files may change before the next call.
     """
     converter = _Converter(keywords.get("dataset.task"))
     try:
         given = {key: value for key, value in keywords.items() if key != "dataset.task"}
-        yield converter.plain(given, None), converter.registry
+        yield converter.plain(given, None), converter.passed
     finally:
+        for entry in converter.passed.values():
+            live.settle(entry._target_)
         for key in converter.data_keys:
             live.OBJECTS.pop(key, None)
         if datasets := sys.modules.get("dabench.training.datasets"):
@@ -35,7 +40,8 @@ def as_overrides(keywords: Mapping[str, Any]) -> Iterator[tuple[Overrides, Regis
 
 class _Converter:
     def __init__(self, task: Any) -> None:
-        self.registry, self.task, self.data_keys = Registry(), task, list[str]()
+        self.task, self.data_keys = task, list[str]()
+        self.passed: dict[tuple[str, str], Entry] = {}
 
     def plain(self, value: Any, kind: str | None) -> Any:
         """`kind` is that of the entry that the value would name."""
@@ -55,8 +61,11 @@ class _Converter:
             return os.fspath(value)
         else:
             return value.tolist() if hasattr(value, "tolist") else value
-        if not self.registry.has(entry.kind, entry.name) or not entry.is_shipped:
-            self.registry.add(entry)
+        is_taken = Registry().has(entry.kind, entry.name)
+        if not (is_taken and entry.is_shipped):
+            known = self.passed.setdefault((entry.kind, entry.name), entry)
+            if is_taken or known.written != entry.written:
+                raise UserError(f"there are two {entry.kind}s named {entry.name}; rename one")
         return entry.name
 
 

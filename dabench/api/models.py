@@ -8,7 +8,9 @@ from torch import nn
 
 from dabench.api import entries
 from dabench.api.keywords import as_overrides
-from dabench.config.registry import Registry
+from dabench.config.entry import Entry
+from dabench.config.keys import Overrides
+from dabench.config.registry import Passed
 from dabench.data.tasks import Classification, Regression
 from dabench.data.torch_datasets import Contents
 from dabench.errors import UserError, check_known
@@ -38,20 +40,20 @@ def load_model(folder: str | Path, **keywords: Any) -> nn.Module:
     check_known("key", keywords, [*RELOAD_KEYS, *provenance.SCHEMAS, "dataset.task"])
     run = find_run(Path(folder).expanduser())
     with (
-        as_overrides({"device": "cpu"} | keywords) as (given, registry),
+        as_overrides({"device": "cpu"} | keywords) as (given, passed),
         devices.borrowed(given["device"]),
     ):
-        _add_passed_classes(run, registry)
+        passed = _passed_earlier(run) | passed
         name = run.job.config.data.entry.name
-        if "contents" not in run.job.config.data.arguments or registry.has("dataset", name):
-            trained = Trained.load(run, registry, given)
+        if "contents" not in run.job.config.data.arguments or ("dataset", name) in passed:
+            trained = Trained.load(run, passed, given)
             return Predictor(trained.algorithm, trained.data.dataset, trained.importer)
-        return _without_its_data(run, registry, given)
+        return _without_its_data(run, passed, given)
 
 
-def _add_passed_classes(run: Run, registry: Registry) -> None:
-    """Those that this process was given before, each in the version that the run had, if any."""
-    config = run.job.config
+def _passed_earlier(run: Run) -> dict[tuple[str, str], Entry]:
+    """The classes that this process was given before, each in the run's version if possible."""
+    config, found = run.job.config, {}
     for kind, name in [
         *config.names.items(),
         ("algorithm", str(config.values.get("algorithm.base"))),
@@ -59,11 +61,12 @@ def _add_passed_classes(run: Run, registry: Registry) -> None:
         versions = list(entries.PASSED.get((kind, name), {}).values())
         hashes = run.code.get(kind, {}).values()
         alike = [entry for entry in versions if provenance.declared(entry)["entry"] in hashes]
-        if versions and not registry.has(kind, name):
-            registry.add((alike or versions)[-1])
+        if versions:
+            found[kind, name] = (alike or versions)[-1]
+    return found
 
 
-def _without_its_data(run: Run, registry: Registry, given: Any) -> Predictor:
+def _without_its_data(run: Run, passed: Passed, given: Overrides) -> Predictor:
     """For a run on torch datasets, whose kept model says enough of them."""
     about, data = kept_model(run), run.job.config.data
     if about.task not in ("Classification", "Regression") or about.input_shape is None:
@@ -71,8 +74,8 @@ def _without_its_data(run: Run, registry: Registry, given: Any) -> Predictor:
     task = Classification(about.classes) if about.classes else Regression()
     live.OBJECTS[key := str(data.arguments["contents"])] = Contents({}, task, "", False)
     try:
-        registry.add(entries.python_data_entry(data.entry.name, {"domains": list(data.domains)}))
-        job, runtime, _ = reloaded(run, registry, given)
+        entry = entries.python_data_entry(data.entry.name, {"domains": list(data.domains)})
+        job, runtime, _ = reloaded(run, {**passed, ("dataset", entry.name): entry}, given)
         config, importer = job.drawn_config(), runtime.importer
         with importer.active():
             dataset = build_dataset(config, runtime)

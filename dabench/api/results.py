@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from dabench.api.keywords import as_overrides
 from dabench.config.keys import build, keys_of
+from dabench.config.registry import Registry
 from dabench.errors import UserError, check_known
 from dabench.plugins.trust import trust, trusted
 from dabench.records import archive
@@ -57,7 +58,7 @@ class Results:
             _identity(group, run)
             | {"setting": group.config.data.setting, "model": group.config.model.entry.name}
             | {"seed": run.seed, "diverged": run.diverged, "stale": group.is_stale(run, False)}
-            | {"seconds": run.seconds, "folder": run.path.parent, **run.drawn}
+            | {"seconds": run.seconds, "folder": run.path.parent.absolute(), **run.drawn}
             for group, run in self._each_run()
         )
         return pd.DataFrame(rows)
@@ -105,14 +106,14 @@ def load_results(*folders: str | Path, **keywords: Any) -> Results:
     if "selections" in keywords:
         keywords["selection"] = keywords.pop("selections")
     check_known("key", keywords, REPORT_KEYS)
-    with as_overrides(keywords) as (given, registry):
-        asked, registry = build(ReportConfig, given), registry.with_plugins(given.get("plugins"))
+    with as_overrides(keywords) as (given, passed):
+        asked, registry = build(ReportConfig, given), Registry(given.get("plugins"), passed)
     trust(registry.plugins)
     found = archive.load([Path(folder).expanduser() for folder in folders], registry)
     if not registry.plugins:
         plugins = [folder for plan in found.plans for folder in plan.plugins]
-        registry = registry.with_plugins(
-            trusted([*plugins, *{p for run in found.runs for p in run.plugins}])
+        registry = Registry(
+            trusted([*plugins, *{p for run in found.runs for p in run.plugins}]), passed
         )
     remembered = {key: value for plan in found.plans for key, value in plan.report.items()}
     rules = list(dict.fromkeys(name for plan in found.plans for name in plan.report["selection"]))

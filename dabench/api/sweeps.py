@@ -37,8 +37,8 @@ def run_sweep(name: str | Path | None = None, /, **keywords: Any) -> Results:
         SweepFailed: once all the other runs have ended, if any run failed.
         UserError: for a mistake in the keys or the data.
     """
-    with as_overrides(keywords) as (given, registry):
-        sweep = plan_sweep(name, given, registry)
+    with as_overrides(keywords) as (given, passed):
+        sweep = plan_sweep(name, given, passed)
         if sweep.config.dry_run:
             return Results(Report([], ReportConfig(), [], [], []), plan=describe(sweep))
         from dabench.sweep.launch import launch

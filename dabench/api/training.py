@@ -49,8 +49,8 @@ def train(**keywords: Any) -> TrainedRun:
     Raises:
         UserError: for a mistake in the keys or the data, or a run that failed.
     """
-    with as_overrides(keywords) as (given, registry):
-        sweep = plan_train(given, registry)
+    with as_overrides(keywords) as (given, passed):
+        sweep = plan_train(given, passed)
         trust(sweep.registry.plugins)
         launched = launch_here(sweep, _show)
     if not launched.ran:

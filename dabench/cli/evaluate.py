@@ -11,7 +11,6 @@ import orjson
 from dabench import gc
 from dabench.cli import arguments
 from dabench.config.keys import Key, Overrides
-from dabench.config.registry import Registry
 from dabench.errors import UserError, count, note
 from dabench.files import atomic
 from dabench.inspection.config import RELOAD_KEYS
@@ -30,7 +29,7 @@ def reload(folder: str, given: Overrides, untrained: bool = False) -> Any:
         from dabench.inspection.trained import Trained, find_run
 
     own = {key: value for key, value in given.items() if key in RELOAD_KEYS}
-    return Trained.load(find_run(Path(folder).expanduser()), Registry(), own, untrained)
+    return Trained.load(find_run(Path(folder).expanduser()), {}, own, untrained)
 
 
 def main(rest: list[str]) -> None:

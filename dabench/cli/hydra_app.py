@@ -21,9 +21,9 @@ from hydra.core.plugins import Plugins
 from omegaconf import DictConfig, OmegaConf, errors
 
 from dabench import overrides, process, yamlfile
-from dabench.config.compose import is_argument
 from dabench.config.keys import Overrides
 from dabench.config.registry import Registry
+from dabench.config.schema import is_argument
 from dabench.errors import UserError, check_known
 from dabench.plugins.importer import KINDS
 from dabench.sweep.config import TRAIN_KEYS

@@ -36,7 +36,10 @@ def main(rest: list[str]) -> None:
             _count_runs(folder, counts, problems)
     if not counts:
         raise UserError(f"found no sweep and no run in {', '.join(words)}")
-    for state in (*STATES, *(extra for extra in ("diverged", "stale") if counts[extra])):
+    for state in (
+        *STATES,
+        *(extra for extra in ("diverged", "stale", "unchecked") if counts[extra]),
+    ):
         print(f"{state:<9}{counts[state]:>7}" + ("" if state in STATES else " of those done"))
     for problem in problems[:SHOWN]:
         note(problem)
@@ -52,13 +55,15 @@ def _count_sweep(path: Path, given: Overrides, counts: Counter[str], problems: l
     found = survey(plan, path.parent, _packed(path.with_name(archive.PACKED), problems))
     staleness = Staleness(Registry(given.get("plugins")), plan.fingerprints)
     again = [job for job in found.thin if job.folder(path.parent).is_running()]
+    verdicts = list(map(staleness.verdict, found.done.values()))
     counts.update(
         done=len(found.done),
         running=len(found.running) + len(again),
         failed=len(found.failed) + len(found.damaged),
         missing=len(found.missing) + len(found.thin) - len(again),
         diverged=sum(run.diverged for run in found.done.values()),
-        stale=sum(bool(staleness.verdict(run).changed) for run in found.done.values()),
+        stale=sum(bool(verdict.changed) for verdict in verdicts),
+        unchecked=sum(bool(verdict.unchecked) for verdict in verdicts),
     )
     problems += found.damaged.values()
     problems += [f"failed: {job.folder(path.parent).error}" for job in found.failed]

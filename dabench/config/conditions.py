@@ -1,12 +1,16 @@
 """Chooses a run's entries, each in its form for the setting and the kind of data."""
 
-from typing import NamedTuple
+import re
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from dabench.config.entry import SETTINGS, AlgorithmEntry, DatasetEntry, Entry, ModelEntry
 from dabench.config.keys import Overrides
 from dabench.config.registry import Registry
 from dabench.config.schema import TRAINING_KEYS
 from dabench.errors import UserError, check_known
+from dabench.plugins.importer import KINDS
+from dabench.yamlfile import flatten
 
 _NEEDS = {"classes": "class labels", "arrays": "images or vectors"}
 
@@ -61,6 +65,26 @@ def choose_entries(registry: Registry, given: Overrides) -> Entries:
     if frozen and "images" in algorithm.needs:
         raise UserError(f"{algorithm.name} needs images, and frozen features are none")
     return Entries(dataset, model, algorithm, setting)
+
+
+def block_of(registry: Registry, entry: Entry, block: str, keys: Collection[str]) -> dict[str, Any]:
+    """What an entry's `run`, `search` or `limits` says of a run's `keys`, by their full names."""
+    own: dict[str, Any] = {}
+    for name, value in getattr(entry, block).items():
+        is_nested = name in KINDS and isinstance(value, dict)
+        full_name = f"{entry.kind}.{name}" if name in entry.arguments else name
+        own |= flatten({name: value}) if is_nested else {full_name: value}
+    if not entry.is_shipped and own.keys() - keys:
+        # Not every model has `model.dropout`, but some model must.
+        files = [(kind, name) for kind in {*KINDS} - {entry.kind} for name in registry.files(kind)]
+        elsewhere = [
+            f"{kind}.{key}" for kind, name in files for key in flatten(registry.header(kind, name))
+        ]
+        elsewhere = [re.sub(r"\.when\.[^.]+", "", key) for key in elsewhere]
+        check_known(
+            f"key under `{block}` in {entry.origin}:", own, [*entry.arguments, *keys, *elsewhere]
+        )
+    return {name: value for name, value in own.items() if name in keys}
 
 
 def _check_conditions(registry: Registry, entry: Entry) -> None:

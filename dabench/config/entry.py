@@ -35,6 +35,11 @@ class Entry:
     departs: str | None = key(None)
     as_published: dict[str, Any] = key(dict)
 
+    @property
+    def is_users(self) -> bool:
+        """Whether any of its code is not dabench's own."""
+        return not self._target_.startswith("dabench.")
+
     @classmethod
     def of(cls, name: str, written: Mapping[str, Any], origin: str, is_shipped: bool) -> Self:
         """The entry that some YAML describes."""
@@ -104,6 +109,11 @@ class AlgorithmEntry(Entry):
     compares_domains: bool = key(False)
     cuda_graphs: bool = key(True)
     wrapped: "AlgorithmEntry | None" = None
+
+    @property
+    def is_users(self) -> bool:
+        """Its base's code counts too."""
+        return super().is_users or bool(self.wrapped and self.wrapped.is_users)
 
     def around(self, base: "AlgorithmEntry") -> Self:
         """A wrapper takes its base's arguments, search space and needs as its own."""

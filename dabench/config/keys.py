@@ -1,16 +1,17 @@
 """Dataclass fields that users set. OmegaConf converts their values, and their limits are ours."""
 
-import math
 import re
-from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass, make_dataclass
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass, make_dataclass, replace
 from functools import cache
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, Self, TypeVar, cast, get_args, get_origin
 
 from omegaconf import DictConfig, OmegaConf, errors
 
 from dabench.errors import UserError, unknown
+from dabench.yamlfile import literal
 
 Value = bool | int | float | str | list | dict | None
 Overrides = Mapping[str, Any]
@@ -19,13 +20,12 @@ REQUIRED = "???"
 """As in OmegaConf, the value of an argument that the user must give."""
 POSITIVE = "(0, inf)"
 T = TypeVar("T")
+_cache: Callable[..., Callable[[Any], dict[str, "Key"]]] = (
+    cache  # mypy takes a class for unhashable.
+)
 _INTERVAL = re.compile(r"([\[(])\s*([-+\w.]+)\s*,\s*([-+\w.]+)\s*([\])])")
 _NOUNS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _NOUNS |= {list: "a list", tuple: "a list such as [a, b]", dict: "of the form {key: value}"}
-
-
-class WrongType(UserError):
-    """A value that cannot be converted to its key's type."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,16 @@ class Key:
     default: Any = None
     help: str = ""
     limits: Any = None
+    is_loose: bool = False
+    """Whether a value of another type passes, for a user's constructor to judge once imported."""
+
+    @classmethod
+    def like(cls, default: Any, is_loose: bool) -> Self:
+        """An entry's argument takes values of its default's type; with no default, anything."""
+        if default in (None, REQUIRED) or "${" in str(default):
+            return cls(Any, default)
+        is_negative = isinstance(default, int | float) and default < 0
+        return cls(type(default), default, "", "(-inf, inf)" if is_negative else None, is_loose)
 
     @property
     def kind(self) -> Any:
@@ -43,18 +53,22 @@ class Key:
         inner = get_args(self.type)[0] if isinstance(self.type, UnionType) else self.type
         return get_origin(inner) or inner
 
+    def within(self, limits: Any) -> Self:
+        """With other limits. An interval makes a number of a key that had no type."""
+        is_number = self.type is Any and isinstance(limits, str)
+        return replace(self, limits=limits, type=float | None if is_number else self.type)
+
     def check(self, name: str, value: Any) -> Any:
         """The value in this key's type and within its limits. Numbers default to ≥ 0."""
         if self.kind is str and value is False and "off" in (self.limits or ()):
             return "off"  # YAML reads a bare `off` as false.
-        if (value := self.convert(name, value)) is None:
-            return None
-        if isinstance(self.limits, list | tuple):
+        value, interval = self.convert(name, value), self.limits or "[0, inf)"
+        if isinstance(self.limits, list | tuple) and value is not None:
             choices = {str(choice).lower(): choice for choice in self.limits}
             if str(value).lower() not in choices:
                 raise unknown(name, value, choices)
             return choices[str(value).lower()]
-        if self.kind in (int, float) and not _within(value, interval := self.limits or "[0, inf)"):
+        if {self.kind, type(value)} <= {int, float} and not _within(value, interval):
             raise UserError(f"{name} must be in {interval}, not {value}")
         return value
 
@@ -66,21 +80,16 @@ class Key:
             value = int(value)
         if (holder := _holder(self.type)) is None:
             return value
-        try:
-            if (
-                isinstance(value, bool) != (self.kind is bool)
-                and self.kind in _NOUNS
-                and value is not None
-            ):
-                raise ValueError
+        with suppress(errors.OmegaConfBaseException, ValueError, OverflowError):
             holder.value = literal(value)
-            converted: Any = OmegaConf.to_container(holder, resolve=True)["value"]  # type: ignore[index,call-overload]
-            if self.kind is float and not math.isfinite(converted or 0):
-                raise ValueError
-        except (errors.OmegaConfBaseException, ValueError, OverflowError) as error:
-            noun = _NOUNS.get(self.kind, self.type)
-            raise WrongType(f"{name} must be {noun}, not {value!r}") from error
-        return tuple(converted) if self.kind is tuple and converted is not None else converted
+            converted = cast(dict, OmegaConf.to_container(holder, resolve=True))["value"]
+            # OmegaConf would take 2 for true, true for text, and `nan` for a number.
+            is_mistaken = (type(value) is bool) != (self.kind is bool) or converted != converted
+            if value is None or not is_mistaken:
+                return tuple(converted) if self.kind is tuple else converted
+        if self.is_loose and value is not None:
+            return value
+        raise UserError(f"{name} must be {_NOUNS.get(self.kind, self.type)}, not {value!r}")
 
 
 def key(default: Any, help: str = "", limits: Any = None) -> Any:
@@ -91,13 +100,9 @@ def key(default: Any, help: str = "", limits: Any = None) -> Any:
     return field(default=default, metadata=about)
 
 
+@_cache
 def keys_of(schema: Any) -> dict[str, Key]:
     """A dataclass's keys by name. Those of a dataclass within it have dotted names."""
-    return _keys_of(schema)
-
-
-@cache
-def _keys_of(schema: Any) -> dict[str, Key]:
     found: dict[str, Key] = {}
     for own in fields(schema):
         if is_dataclass(own.type) and own.metadata:
@@ -119,15 +124,6 @@ def build(schema: type[T], given: Overrides, prefix: str = "", /, **others: Any)
     return schema(**others)
 
 
-def literal(value: Any) -> Any:
-    """A value with its `${` escaped, so that OmegaConf leaves a user's text as it is."""
-    if isinstance(value, dict):
-        return {name: literal(inner) for name, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(literal, value))
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
-
-
 @cache
 def _holder(annotation: Any) -> DictConfig | None:
     try:
@@ -144,7 +140,5 @@ def _within(value: float, interval: object) -> bool:
         above = value >= float(low) if opening == "[" else value > float(low)
         below = value <= float(high) if closing == "]" else value < float(high)
     except (IndexError, ValueError) as error:
-        raise UserError(
-            f"cannot read the limits '{interval}'; write them as in '[0, 1)'"
-        ) from error
+        raise UserError(f"cannot read the limits '{interval}'; write them as '[0, 1)'") from error
     return above and below and abs(value) < 2**63

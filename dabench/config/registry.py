@@ -1,6 +1,6 @@
 """The datasets, algorithms, models and rules that exist: one YAML file each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,34 +17,21 @@ from dabench.plugins.modules import PACKAGE
 _SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
 CONFIGS, SWEEPS = _SHIPPED / "configs", _SHIPPED / "sweeps"
 Folders = Iterable[str | Path] | str | Path | None
+Passed = Mapping[tuple[str, str], Entry]
 E = TypeVar("E", bound=Entry)
 
 
 class Registry:
-    """The shipped entries, those in a user's `plugins` folders, and any that were `add`ed."""
+    """The shipped entries, those in a user's `plugins` folders, and any `passed` from Python."""
 
-    def __init__(self, plugins: Folders = None) -> None:
+    def __init__(self, plugins: Folders = None, passed: Passed | None = None) -> None:
         listed = [plugins] if isinstance(plugins, str | Path) else plugins or ()
         self.plugins = tuple(dict.fromkeys(Path(path).expanduser().resolve() for path in listed))
         for folder in (folder for folder in self.plugins if not folder.is_dir()):
             raise UserError(f"plugins: there is no folder {folder}")
-        self._entries: dict[tuple[str, str], Any] = {}
-        self._added: list[Entry] = []
+        self.passed = passed or {}
+        self._entries: dict[tuple[str, str], Any] = dict(self.passed)
         self.files, self.header = cache(self._files), cache(self._header)
-
-    def add(self, entry: Entry) -> None:
-        """Register an entry that has no file."""
-        known = self._entries.setdefault((entry.kind, entry.name), entry)
-        if entry.name in self.files(entry.kind) or known.written != entry.written:
-            raise UserError(f"there are two {entry.kind}s named {entry.name}; rename one")
-        self._added.append(entry)
-
-    def with_plugins(self, plugins: Folders) -> "Registry":
-        """The same added entries, beside other plug-in folders."""
-        other = Registry(plugins)
-        for entry in self._added:
-            other.add(entry)
-        return self if other.plugins == self.plugins else other
 
     def names(self, kind: str) -> list[str]:
         """In table order. A file whose name starts with `_` is only there to be inherited from."""

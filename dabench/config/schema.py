@@ -9,15 +9,10 @@ from typing import Any, Self, TypeVar
 from dabench.config import search
 from dabench.config.entry import SETTINGS, AlgorithmEntry, DatasetEntry, Entry, ModelEntry
 from dabench.config.keys import POSITIVE, Value, key, keys_of
-from dabench.files import digest
 from dabench.names import match, matches
 
 _OPTIMIZERS = ("adam", "adamw", "sgd", "nesterov")
 _SCHEDULES = ("constant", "annealed", "linear", "cosine")
-# Ids have always held these. Any other key counts only away from its default, so that adding a
-# key changes no id.
-_ALWAYS_IN_ID = {"setting", "steps", "eval_every", "batch_size", "lr", "weight_decay"}
-_ALWAYS_IN_ID |= {"optimizer", "schedule", "warmup", "precision"}
 P = TypeVar("P")
 
 
@@ -70,12 +65,6 @@ class DataConfig(Part):
     def others(self, *held_out: str) -> tuple[str, ...]:
         """The domains but these."""
         return tuple(name for name in self.domains if name not in held_out)
-
-    def heading(self, sources: tuple[str, ...], target: str) -> str:
-        """A column's heading: `C` when all the others are the sources, else `A→C`."""
-        if sources == self.others(target) and (len(sources) > 1 or len(self.targets) > 1):
-            return self.domains[target]
-        return "+".join(self.domains[name] for name in sources) + f"→{self.domains[target]}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -167,18 +156,6 @@ class RunConfig:
         run_wide = {name: getattr(part, name) for part in holders for name in keys_of(type(part))}
         return run_wide | self.data.values | self.model.values | self.algorithm.values
 
-    @cached_property
-    def key(self) -> str:
-        """Runs may share a cell only if this, their data and their code are the same."""
-        defaults = {k: v.default for k, v in TRAINING_KEYS.items() if k not in _ALWAYS_IN_ID}
-        values = {k: v for k, v in self.values.items() if v not in (None, defaults.get(k))}
-        return digest([self.names, self.data.label, values, dict(self.search)])
-
-    @cached_property
-    def id(self) -> str:
-        """Runs of two configs share a folder only if this is the same."""
-        return digest([self.key, self.files_id]) if self.files_id else self.key
-
     def drawn(self, trial: int, draw: int) -> Mapping[str, Value]:
         """The searched values of one draw. Draw 0 is the defaults."""
         if draw == 0:
@@ -200,3 +177,8 @@ class RunConfig:
 
         names = ("data", "model", "algorithm", "optimization")
         return replace(self, **{name: changed(getattr(self, name)) for name in names})
+
+
+def is_argument(key: str) -> bool:
+    """Whether a key, such as `model.width`, belongs to an entry."""
+    return key.startswith(("dataset.", "model.", "algorithm."))

@@ -3,26 +3,38 @@
 import math
 import random
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from dabench.config.keys import Key
 from dabench.errors import UserError, check_known
 from dabench.files import digest
+from dabench.yamlfile import interpolated
 
-_SAME = "same as "
+_SAME = "<the draw of> "
 _NUMBER = r"([-+]?[\d.]+(?:e[-+]?\d+)?)"
 _RANGE = re.compile(rf"(floor\()?(?:{_NUMBER}\^)?U\({_NUMBER},{_NUMBER}\)(?(1)\))")
 
 
-def settle(spaces: Mapping[str, Any], keys: Collection[str], followers: Mapping[str, str]) -> dict:
-    """The spaces with each `like KEY` filled in, and each follower tied to its key's draw."""
-    settled = dict(spaces)
+def settle(spaces: dict[str, Any], values: dict[str, Any], keys: Mapping[str, Key]) -> dict:
+    """The spaces, checked, and with each `like KEY` filled in.
+
+    A key that interpolates a searched one joins them, so that the two are equal in every draw.
+    """
     for name, space in spaces.items():
         if isinstance(space, str) and space.startswith("like "):
             check_known(f"key in the search space of {name}:", [other := space[5:]], keys)
-            settled[name] = spaces.get(other) or [None]
-    return settled | {name: _SAME + leader for name, leader in followers.items()}
+            spaces[name] = space = spaces.get(other) or [None]
+        for value in (
+            space if isinstance(space, list) else (at(name, space, q) for q in (0, 1 - 1e-9))
+        ):
+            keys[name].check(f"a draw of {name}", value)
+    marked = interpolated(values | {name: _SAME + name for name in spaces})
+    followers = {k: v for k, v in marked.items() if k not in spaces and _SAME in str(v)}
+    for name in (k for k, v in followers.items() if str(v).removeprefix(_SAME) not in spaces):
+        raise UserError(f"{name} is built from a searched value; it can only equal one")
+    return spaces | followers
 
 
 def draw(spaces: Mapping[str, Any], trial: int, number: int) -> dict[str, Any]:
@@ -49,15 +61,6 @@ def at(key: str, space: Any, quantile: float) -> Any:
     if base:
         value = base**value
     return math.floor(value) if floor else value
-
-
-def extremes(key: str, space: Any) -> list[Any]:
-    """The values that must be legal for every draw to be."""
-    if isinstance(space, list) and space:
-        return space
-    if str(space).startswith(_SAME):
-        return []
-    return [at(key, space, 0.0), at(key, space, 1 - 1e-9)]
 
 
 @cache

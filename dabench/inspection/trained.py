@@ -10,12 +10,13 @@ from safetensors.torch import load_file
 
 from dabench.algorithms.base import Algorithm
 from dabench.config.keys import Overrides
-from dabench.config.registry import Registry
+from dabench.config.registry import Passed, Registry
 from dabench.errors import UserError, note
 from dabench.plugins.importer import Importer
 from dabench.plugins.trust import trust, trusted
 from dabench.records import archive
 from dabench.records.folder import MODEL, RECORD, RunFolder
+from dabench.records.identity import config_id
 from dabench.records.job import Job
 from dabench.records.kept_model import KeptModel
 from dabench.records.run import Damaged, Reader, Run
@@ -63,12 +64,12 @@ def load_kept(run: Run, algorithm: Algorithm) -> KeptModel:
     return about
 
 
-def reloaded(run: Run, registry: Registry, given: Overrides) -> tuple[Job, RuntimeConfig, Registry]:
+def reloaded(run: Run, passed: Passed, given: Overrides) -> tuple[Job, RuntimeConfig, Registry]:
     """A stored run's job with today's entries, and where to build it.
 
     That is on the run's own kind of device and threads where possible, so that scores repeat.
     """
-    registry = registry.with_plugins(given.get("plugins") or trusted(run.plugins))
+    registry = Registry(given.get("plugins") or trusted(run.plugins), passed)
     trust(registry.plugins)
     config = run.job.config
     for kind, name in (pair for pair in config.names.items() if not registry.has(*pair)):
@@ -103,11 +104,9 @@ class Trained:
     """None for the model as it was before training."""
 
     @classmethod
-    def load(
-        cls, run: Run, registry: Registry, given: Overrides, untrained: bool = False
-    ) -> "Trained":
-        """`given` holds any of `RELOAD_KEYS`, and `registry` any classes from Python."""
-        job, runtime, registry = reloaded(run, registry, given)
+    def load(cls, run: Run, passed: Passed, given: Overrides, untrained: bool = False) -> "Trained":
+        """`given` holds any of `RELOAD_KEYS`, and `passed` any classes from Python."""
+        job, runtime, registry = reloaded(run, passed, given)
         importer = runtime.importer
         with importer.active():
             data = load_data(job, runtime)
@@ -116,7 +115,11 @@ class Trained:
         evaluator = Evaluator(algorithm, data, importer)
         if untrained:
             return cls(run, data, algorithm, evaluator, importer, None)
-        if changed := Staleness(registry, {run.job.config.id: str(found)}).verdict(run).changed:
+        if (
+            changed := Staleness(registry, {config_id(run.job.config): str(found)})
+            .verdict(run)
+            .changed
+        ):
             note(f"stale: the code or data of {', '.join(changed)} has changed since this run.")
         return cls(run, data, algorithm, evaluator, importer, load_kept(run, algorithm))
 

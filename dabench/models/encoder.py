@@ -1,6 +1,7 @@
 """The wrapper through which algorithms use any model."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import torch
@@ -50,9 +51,8 @@ class Encoder(nn.Module):
         if not self.bf16:
             return self.model(inputs)
         # Heads, losses and penalties stay in float32, where small differences survive.
-        with torch.autocast(
-            next(self.parameters()).device.type, torch.bfloat16, cache_enabled=False
-        ):
+        device = next(chain(self.parameters(), structures.arrays(x))).device
+        with torch.autocast(device.type, torch.bfloat16, cache_enabled=False):
             return self.model(inputs).float()
 
     def batch_for(self, device: torch.device) -> int:

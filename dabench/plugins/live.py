@@ -4,24 +4,38 @@ import dis
 import hashlib
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from dabench.errors import UserError
 from dabench.plugins import modules
+from dabench.plugins.syntax import syntax_hash
 
 OBJECTS: dict[str, Any] = {}
 """By the key that stands for each in a config."""
+_BEFORE_ITS_RUN: dict[str, str] = {}
 _NO_BEHAVIOUR = {"__doc__", "__dict__", "__weakref__", "__module__", "__firstlineno__"}
 _NO_BEHAVIOUR |= {"__annotations__", "__annotate_func__", "__slotnames__", "_abc_impl"}
 
 
 def provide(definition: Any) -> str:
     """Make a class or a function loadable. Its key changes whenever its behaviour may have."""
-    key = f"python:{definition.__name__}:{behaviour_hash(definition)}"
+    key = _key(definition)
+    key = _BEFORE_ITS_RUN.get(key, key)
     OBJECTS[key] = definition
     return key
+
+
+def settle(key: str) -> None:
+    """After a run. What a class did to its own values, such as a list of losses, is no edit."""
+    if key in OBJECTS:
+        _BEFORE_ITS_RUN[_key(OBJECTS[key])] = key
+
+
+def _key(definition: Any) -> str:
+    return f"python:{definition.__name__}:{behaviour_hash(definition)}"
 
 
 def behaviour_hash(value: Any) -> str:
@@ -106,8 +120,22 @@ class _Walk:
             return
         yield function.__code__, function.__defaults__, function.__kwdefaults__
         names = list(_names(function.__code__))
-        reached = [cell.cell_contents for cell in function.__closure__ or ()]
-        reached += [function.__globals__.get(name) for name in _names(function.__code__, True)]
+        # A module that is imported only once the function runs is known by its file.
+        for name in _names(function.__code__, "IMPORT_NAME"):
+            is_known = not name or name.partition(".")[0] in modules.LIBRARIES
+            if (
+                not is_known
+                and (path := modules.locate(name, ()))
+                and not modules.is_library_file(path)
+            ):
+                yield syntax_hash(path.read_bytes())
+        reached = []
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # Its variable has no value yet.
+                reached.append(cell.cell_contents)
+        reached += [
+            function.__globals__.get(name) for name in _names(function.__code__, "LOAD_GLOBAL")
+        ]
         for value in reached:
             yield value
             if isinstance(value, ModuleType) and self._is_theirs(value.__name__):
@@ -137,10 +165,10 @@ class _Walk:
         return is_theirs
 
 
-def _names(code: CodeType, only_globals: bool = False) -> Iterator[str]:
-    """The names that some code reads, those in its inner functions too."""
+def _names(code: CodeType, instruction: str | None = None) -> Iterator[str]:
+    """The names that some code and its inner functions use, or use in one `instruction`."""
     for step in dis.get_instructions(code):
         if isinstance(step.argval, CodeType):
-            yield from _names(step.argval, only_globals)
-        elif step.opname == "LOAD_GLOBAL" or (step.opcode in dis.hasname and not only_globals):
+            yield from _names(step.argval, instruction)
+        elif step.opcode in dis.hasname and instruction in (None, step.opname):
             yield step.argval

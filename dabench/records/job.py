@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dabench.config.keys import Value
-from dabench.config.schema import RunConfig
+from dabench.config.schema import DataConfig, RunConfig
 from dabench.files import digest
 from dabench.records.folder import RunFolder
+from dabench.records.identity import config_id
 
 Domains = tuple[str, ...]
 
@@ -32,7 +33,7 @@ class Job:
     @property
     def id(self) -> str:
         """The same for two jobs exactly when one run serves both."""
-        return digest([self.config.id, *self.place])
+        return digest([config_id(self.config), *self.place])
 
     @property
     def seed(self) -> int:
@@ -70,7 +71,7 @@ class Job:
 
     def __str__(self) -> str:
         data = self.config.data
-        held_out = " and ".join(data.heading(self.sources, name) for name in self.held_out)
+        held_out = " and ".join(heading_of(data, self.sources, name) for name in self.held_out)
         where = " ".join(dict.fromkeys([data.label, held_out]))  # A pair is named by its ends.
         return f"{self.config.algorithm.label} on {where}, trial {self.trial}, draw {self.draw}"
 
@@ -78,3 +79,10 @@ class Job:
 def row_folder(config: RunConfig) -> str:
     """The folder, below the output folder, that holds a config's runs."""
     return f"{config.data.entry.name}/{config.algorithm.entry.name}"
+
+
+def heading_of(data: DataConfig, sources: tuple[str, ...], target: str) -> str:
+    """A column's heading: `C` when all the others are the sources, else `A→C`."""
+    if sources == data.others(target) and (len(sources) > 1 or len(data.targets) > 1):
+        return data.domains[target]
+    return "+".join(data.domains[name] for name in sources) + f"→{data.domains[target]}"

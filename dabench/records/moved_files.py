@@ -9,6 +9,7 @@ from dabench.config.schema import RunConfig
 from dabench.errors import UserError
 from dabench.files import fingerprint
 from dabench.records.folder import RECORD
+from dabench.records.identity import values_key
 from dabench.records.job import row_folder
 from dabench.records.plan import Row
 from dabench.records.run import Damaged, Reader, Run
@@ -20,7 +21,7 @@ def adopt_runs(rows: list[Row], output_dir: Path) -> list[Row]:
 
     def adopted(row: Row) -> Row:
         config = row.config
-        alike = stored(output_dir / row_folder(config)).get(config.key, [])
+        alike = stored(output_dir / row_folder(config)).get(values_key(config), [])
         at_same_paths = (run for run in alike if run.job.config.paths == config.paths)
         moved = (run for run in alike if _has_moved(run, config))
         if run := next(at_same_paths, None) or next(moved, None):
@@ -38,7 +39,9 @@ def _stored(folder: Path) -> dict[str, list[Run]]:
     for path in sorted(folder.glob(f"*/{RECORD}")):
         with suppress(Damaged, OSError):
             run = reader.read(path)
-            found.setdefault(run.job.config.key, {}).setdefault((run.job.config, run.data), run)
+            found.setdefault(values_key(run.job.config), {}).setdefault(
+                (run.job.config, run.data), run
+            )
     return {key: list(runs.values()) for key, runs in found.items()}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from dabench.config.entry import Entry
@@ -14,6 +14,7 @@ from dabench.files import fingerprint
 from dabench.plugins.importer import importer_for
 from dabench.plugins.syntax import syntax_hash
 from dabench.records import migrations, provenance
+from dabench.records.identity import config_id
 from dabench.records.provenance import DATA, FILE, PARENT, Code
 from dabench.records.run import DataVersion, Run
 from dabench.records.stored_config import with_entries
@@ -43,7 +44,7 @@ class Staleness:
     def __init__(self, registry: Registry, fingerprints: Mapping[str, str]) -> None:
         self.registry, self.fingerprints = registry, fingerprints
         self._verdicts: dict[tuple[object, ...], tuple[Verdict, Code]] = {}
-        self._registry_of = cache(registry.with_plugins)
+        self._registry_of = cache(partial(Registry, passed=registry.passed))
         self._fingerprint = cache(_fingerprint)
 
     def verdict(self, run: Run) -> Verdict:
@@ -131,7 +132,10 @@ class Staleness:
         return False if any(path.parent.is_dir() for path in places) else None
 
     def _data_holds(self, config: RunConfig, data: DataVersion) -> Holds:
-        found = {self.fingerprints.get(config.id), self._fingerprint(data.files, data.images_only)}
+        found = {
+            self.fingerprints.get(config_id(config)),
+            self._fingerprint(data.files, data.images_only),
+        }
         if found == {None}:
             return None if data.files else True
         return found <= {None, data.fingerprint}

@@ -11,6 +11,7 @@ from dabench.config.entry import AlgorithmEntry, DatasetEntry
 from dabench.config.registry import Registry
 from dabench.config.schema import RunConfig
 from dabench.records.archive import Archive
+from dabench.records.identity import config_id, values_key
 from dabench.records.job import Job
 from dabench.records.plan import Column, Row
 from dabench.records.run import Metric, Run
@@ -131,10 +132,10 @@ def group_runs(archive: Archive, registry: Registry, notes: list[str]) -> list[G
                 f"left out {run.path.parent}: no rule reads a run that holds out {held_out} domains"
             )
             continue
-        if (version := (config.key, run.data.fingerprint, verdict.code)) not in versions:
+        if (version := (values_key(config), run.data.fingerprint, verdict.code)) not in versions:
             versions[version] = Group.of(config, registry)
         group = versions[version]
-        by_id[config.id][group] = None
+        by_id[config_id(config)][group] = None
         first = group.runs.setdefault(run.job.place, run)
         if first is run:
             group.verdicts[run] = verdict
@@ -145,13 +146,15 @@ def group_runs(archive: Archive, registry: Registry, notes: list[str]) -> list[G
                 f"{first.path.parent}, with other scores"
             )
     for job in archive.unfinished:
-        for group in by_id.get(job.config.id, ()):
+        for group in by_id.get(config_id(job.config), ()):
             group.expect(job)
 
     planned: dict[tuple[Group, str], Group] = {}
     for plan, row in ((one, row) for one in archive.plans for row in one.rows):
-        by_id[row.config.id] = by_id[row.config.id] or {Group.of(row.config, registry): None}
-        for group in by_id[row.config.id]:
+        by_id[config_id(row.config)] = by_id[config_id(row.config)] or {
+            Group.of(row.config, registry): None
+        }
+        for group in by_id[config_id(row.config)]:
             _expect_row(group, row, plan.report.get("selection", ()))
             # Labels are no part of a run's identity, so the plan's are the current ones.
             planned[group, row.config.algorithm.label] = replace(

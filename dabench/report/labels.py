@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from dabench.files import digest
+from dabench.records.identity import values_key
 
 if TYPE_CHECKING:
     from dabench.report.groups import Group
@@ -24,7 +25,7 @@ def tell_apart(groups: list[Group]) -> None:
         suffixes = _differences(traits)
         for group, own, parts in zip(alike, traits, suffixes, strict=True):
             if suffixes.count(parts) > 1:
-                parts = [*parts, f"id={digest([group.config.key, own], 6)}"]
+                parts = [*parts, f"id={digest([values_key(group.config), own], 6)}"]
             group.label += f" ({', '.join(parts)})" if parts else ""
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dabench.records.job import Job
+from dabench.records.job import Job, heading_of
 from dabench.records.plan import Column
 from dabench.records.run import Run
 from dabench.report.groups import Group
@@ -112,7 +112,7 @@ def _dataset(label: str, groups: list[Group], rule: Rule) -> DatasetResults:
     for group in groups:
         data, names = group.config.data, list(group.config.data.domains)
         for sources, target in group.columns:
-            heading = data.heading(sources, target)
+            heading = heading_of(data, sources, target)
             is_pair = sources != data.others(target)
             first = [names.index(source) for source in sources if is_pair]
             places[heading] = (is_pair, first, names.index(target))

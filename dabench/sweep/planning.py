@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dabench.config.compose import compose, is_argument
+from dabench.config.compose import compose
 from dabench.config.entry import DatasetEntry
 from dabench.config.keys import Overrides, build, keys_of
-from dabench.config.registry import Registry
-from dabench.config.schema import TRAINING_KEYS, RunConfig
+from dabench.config.registry import Passed, Registry
+from dabench.config.schema import TRAINING_KEYS, RunConfig, is_argument
 from dabench.errors import UserError, check_known
 from dabench.records.job import Job
 from dabench.records.moved_files import adopt_runs
@@ -40,10 +40,10 @@ class Sweep:
         return list(self.plan.rows[0].jobs())[-1]
 
 
-def plan_train(given: Overrides, registry: Registry | None = None) -> Sweep:
-    """The one cell that the keys of `train` ask for. `registry` holds entries from Python."""
+def plan_train(given: Overrides, passed: Passed | None = None) -> Sweep:
+    """The one cell that the keys of `train` ask for. `passed` holds entries from Python."""
     check_known("key", (key for key in given if not is_argument(key)), TRAIN_KEYS)
-    registry = (registry or Registry()).with_plugins(given.get("plugins"))
+    registry = Registry(given.get("plugins"), passed)
     runtime = RuntimeConfig.of(registry, given, "train")
     runtime = replace(
         runtime, keep_model=runtime.keep_model is not False, rerun=[*runtime.rerun, "stale"]
@@ -66,22 +66,20 @@ def plan_train(given: Overrides, registry: Registry | None = None) -> Sweep:
     return Sweep(_plan([row], [rule], runtime, {}), [rule], registry, runtime, SweepConfig())
 
 
-def plan_sweep(
-    name: str | Path | None, command: Overrides, registry: Registry | None = None
-) -> Sweep:
+def plan_sweep(name: str | Path | None, command: Overrides, passed: Passed | None = None) -> Sweep:
     """Later wins: the file, a dataset's item, an algorithm's item, the command line.
 
     A labelled algorithm and the grid define their rows, so they win even over the command line.
 
     Args:
         name: a shipped sweep, a file, or None if `command` says it all.
-        registry: holds the entries that were passed from Python.
+        passed: the entries for objects from Python.
     """
     path = file.locate(str(name), Registry(command.get("plugins"))) if name else None
     written, command = file.read(path) if path else {}, file.normalise(command)
     given = written | command
     check_known("key", (key for key in given if not is_argument(key)), SWEEP_KEYS)
-    registry = (registry or Registry()).with_plugins(given.get("plugins"))
+    registry = Registry(given.get("plugins"), passed)
     runtime = RuntimeConfig.of(registry, given, path.stem if path else "sweep")
     config, report = build(SweepConfig, given), build(ReportConfig, given)
     lists = {

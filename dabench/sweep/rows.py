@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from itertools import permutations, product
 from typing import Any
 
-from dabench.config.compose import compose, is_argument
+from dabench.config.compose import compose
 from dabench.config.conditions import choose_entries
 from dabench.config.keys import Overrides
 from dabench.config.registry import Registry
-from dabench.config.schema import TRAINING_KEYS, DataConfig, RunConfig
+from dabench.config.schema import TRAINING_KEYS, DataConfig, RunConfig, is_argument
 from dabench.errors import UserError, check_known, note
+from dabench.records.identity import config_id
 from dabench.records.plan import Column
 from dabench.sweep.config import SWEEP_KEYS
 from dabench.sweep.file import Item
@@ -57,7 +58,7 @@ class RowMaker:
             columns = self._columns(config.data, layout)
             if not columns:
                 skipped.add(config.data.label)
-            elif (row := (config.id, config.algorithm.label, tuple(columns))) not in seen:
+            elif (row := (config_id(config), config.algorithm.label, tuple(columns))) not in seen:
                 seen.add(row)
                 yield config, columns
         check_known(

@@ -16,6 +16,7 @@ from dabench.errors import UserError
 from dabench.files import atomic, digest
 from dabench.plugins.modules import explain
 from dabench.records.folder import RunFolder
+from dabench.records.identity import config_id
 from dabench.records.job import Job
 from dabench.records.kept_model import KeptModel
 from dabench.records.provenance import code_of
@@ -132,7 +133,8 @@ def _check(configs: list[RunConfig], jobs: list[Job], runtime: RuntimeConfig) ->
         ]:
             building.checked_arguments(importer, entry, arguments)
     prepared = {
-        config.id: datasets.prepare_dataset(config, runtime, device).version for config in configs
+        config_id(config): datasets.prepare_dataset(config, runtime, device).version
+        for config in configs
     }
     built = set()
     for job in jobs:

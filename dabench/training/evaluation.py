@@ -89,7 +89,7 @@ class Evaluator:
         task, domain = self._algorithm.task, split.loaded.domain
         predicted = structures.to_numpy(task.predictions(self.apply(predict, split)))
         meta = {name: column[split.rows] for name, column in domain.meta.items()}
-        return task.score(predicted, structures.take(domain.y, split.rows), meta)
+        return float(task.score(predicted, structures.take(domain.y, split.rows), meta))
 
     def apply(self, function: Function, split: Split) -> Structure:
         """A function's values on a split, in the split's order."""

@@ -58,7 +58,7 @@ def test_learns_saves_and_reloads(name, setting, draw, sources, tmp_path):
     )
     best = int(validation.mean(dim=0).argmax())
     assert validation[:, best].mean() > 0.6
-    reloaded = Trained.load(find_run(tmp_path), REGISTRY, {"plugins": REGISTRY.plugins})
+    reloaded = Trained.load(find_run(tmp_path), {}, {"plugins": REGISTRY.plugins})
     assert (
         score(reloaded, "d").score
         == 100 * record["curves"]["test/d"][record["steps"].index(reloaded.kept.step)]

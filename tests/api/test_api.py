@@ -203,3 +203,14 @@ def test_a_model_of_vectors_scales_them_as_its_dataset_did():
     model = dabench.load_model(dabench.train(dataset="features", steps=5, **keys).folder)
     x = np.load("v/c.npz")["x"]
     torch.testing.assert_close(model(x), model(10 * x))
+
+
+def test_what_a_class_logs_to_its_own_list_is_no_edit():
+    steps = []
+
+    class Logging(Mine):
+        def before_step(self, step):
+            steps.append(step)
+
+    assert quick(algorithm=Logging).score == quick(algorithm=Logging).score
+    assert steps == list(range(20))

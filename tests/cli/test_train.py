@@ -4,8 +4,13 @@ import json
 from pathlib import Path
 
 import yaml
+from helpers.paths import PLUGINS
 from helpers.plugins import weighted, write_plugin
 from helpers.runs import records
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dabench.cli.hydra_app import for_hydra
 
 
 def test_cfg_job_prints_what_will_run(cli):
@@ -73,3 +78,30 @@ def test_the_kept_weights_follow_the_rule_and_name_it(cli):
         assert ("step " in printed.err) == (rule != "last")  # The oracle's weights serve it too.
         steps.append(kept["step"])
     assert steps[0] == steps[-1] != steps[1]
+
+
+@given(
+    st.text(
+        st.characters(codec="utf-8", exclude_categories=["Cc"], exclude_characters="\\'\"$"),
+        min_size=1,
+    )
+)
+def test_any_path_passes_through_hydras_grammar(text):
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+
+    assert OverridesParser.create().parse_override(f"k={for_hydra(text)}").value() == text
+
+
+def test_train_is_a_hydra_application(cli, tmp_path):
+    assert "MNISTCNN" in cli("train", "dataset=CMNIST", "--cfg", "job").out
+    (tmp_path / "mine/experiment").mkdir(parents=True)
+    (tmp_path / "mine/experiment/quick.yaml").write_text(
+        "# @package _global_\nsteps: 3\nmodel: {depth: 1}"
+    )
+    common = ["--config-dir", "mine", f"plugins={PLUGINS}", "dataset=blobs", "output_dir=josé 1,2"]
+    printed = cli(
+        "train", "-m", "algorithm=ERM,irm", "target=A,b", "+experiment=quick", *common
+    ).out
+    records = [path.read_text() for path in (tmp_path / "josé 1,2").rglob("record.json")]
+    assert printed.count("Test accuracy") == len(records) == 4
+    assert all('"steps":3' in record and '"model.depth":1' in record for record in records)

@@ -14,6 +14,8 @@ from safetensors.torch import load_file, save_file
 import dabench
 from dabench.config import schema
 from dabench.config.keys import key, keys_of
+from dabench.records import identity
+from dabench.records.identity import config_id
 
 
 def test_a_new_key_changes_no_id_at_its_default(monkeypatch):
@@ -22,10 +24,10 @@ def test_a_new_key_changes_no_id_at_its_default(monkeypatch):
         smoothing: float = key(0.5)
 
     old = job_for().config
-    monkeypatch.setattr(schema, "TRAINING_KEYS", schema.TRAINING_KEYS | keys_of(Later))
+    monkeypatch.setattr(identity, "TRAINING_KEYS", schema.TRAINING_KEYS | keys_of(Later))
     new = replace(old, optimization=Later(**vars(old.optimization)))
     assert "smoothing" in new.values
-    assert new.id == old.id != new.with_values({"smoothing": 0.1}).id
+    assert config_id(new) == config_id(old) != config_id(new.with_values({"smoothing": 0.1}))
     assert job_for(momentum=0.9).id == job_for().id != job_for(momentum=0.5).id
 
 

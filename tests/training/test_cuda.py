@@ -4,6 +4,7 @@ import pytest
 import torch
 from helpers.commands import cells, dabench
 from helpers.layouts import write_image_tree
+from helpers.plugins import quick
 from helpers.runs import FORMS, Stop, final_weights, job_for, same, small, stable, training
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
@@ -66,3 +67,13 @@ def test_runs_share_a_gpu():
     )
     assert done.returncode == 0, done.stderr
     assert float(cells(done.stdout)["training_domain", "ERM", "30"]["mean"]) > 80
+
+
+def test_the_api_leaves_the_callers_stream_and_generator():
+    def state():
+        flags = torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark
+        return torch.cuda.current_stream(), torch.cuda.get_rng_state().tolist(), flags
+
+    before = state()
+    assert quick(device="cuda").score > 70
+    assert state() == before
