@@ -28,8 +28,10 @@ def compose(registry: Registry, given: Overrides, label: str | None = None) -> R
     paths = [f"{entry.kind}.{name}" for entry in entries[:3] for name in entry.paths]
     check_known("argument under `paths`:", paths, keys)
     check_known("key", given, [*keys, *_NAMING_KEYS])
-    # Null leaves a key to the entries, unless it is one of the key's values.
-    users = [k for k in given if k in keys and (given[k] is not None or keys[k].default is None)]
+    unset = {
+        k for k, key in TRAINING_KEYS.items() if given.get(k) is None and key.default is not None
+    }
+    users = [name for name in given if name in keys and name not in unset]
     values |= {k: literal(given[k]) if k in paths else given[k] for k in users}
     values["setting"] = entries.setting
     if entries.algorithm.wrapped:

@@ -48,7 +48,13 @@ class Entry:
         try:
             for flag in (k for k, own in keys_of(cls).items() if own.type is bool and k in written):
                 keys_of(cls)[flag].check(flag, written[flag])  # An empty one is unclear.
-            entry = build(cls, {"label": name, **written}, name=name, arguments=arguments, **facts)
+            entry = build(
+                cls,
+                {**written, "label": written.get("label") or name},
+                name=name,
+                arguments=arguments,
+                **facts,
+            )
             check_known("setting", getattr(entry, "settings", ()), SETTINGS)
         except UserError as error:
             raise UserError(f"{origin}: {error}") from error

@@ -48,6 +48,6 @@ def explain(error: BaseException) -> str:
         return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
     cause = "".join(traceback.format_exception_only(error)).splitlines()[0]
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if not frame.filename.startswith("<") and not is_library_file(Path(frame.filename)):
+        if (path := Path(frame.filename)).is_absolute() and not is_library_file(path):
             return f"{cause} ({frame.filename}, line {frame.lineno})"
     return cause

@@ -28,7 +28,9 @@ def footer(
         by_recipe.setdefault(_how_run(dataset, results), []).append(dataset.label)
     lines += [f"{', '.join(labels)}: {text}." for text, labels in by_recipe.items()]
     if any(len(cell.scores) > 1 for cell in cells):
-        lines.append(f"{SPREADS[spread]} Each trial has its own splits, seeds and draws.")
+        groups = (group for dataset in datasets for group in dataset.groups)
+        seeds = ", seeds" * all(group.config.optimization.seed is None for group in groups)
+        lines.append(f"{SPREADS[spread]} Each trial has its own splits{seeds} and draws.")
     marks = {mark for cell in cells for mark in cell.marks}
     lines += [f"{sign} {meaning}" for mark, (sign, meaning) in MARKS.items() if mark in marks]
     return [

@@ -1,11 +1,13 @@
 """The API in other people's processes: a plain script, and a Jupyter kernel."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import nbformat
 from helpers.layouts import write_image_tree
+from helpers.paths import ROOT
 from nbclient import NotebookClient
 
 DEFINITION = """
@@ -79,3 +81,11 @@ def test_a_notebook_sweeps_its_own_class_and_notices_an_edit():
         "".join(output["text"] for output in cell.outputs).strip() for cell in notebook.cells
     ]
     assert printed == ["", "True", "", "False", "", "['0', '1']"]
+
+
+def test_the_manuals_code_runs():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    names = {"__name__": "manual"}
+    exec("".join(blocks), names)
+    assert set(names["results"].cells["algorithm"]) == {"ERM", "WorstRisk"}
+    assert names["run"].score > 95

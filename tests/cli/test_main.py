@@ -19,6 +19,7 @@ from dabench.errors import UserError
             "train algorithm=irm algorithm.penalty_wieght=3",
             "Did you mean 'algorithm.penalty_weight'",
         ),
+        ("train algorithm=irm algorithm.penalty_weight=null", "must be a number"),
         ("train lr=-1", "lr must be in"),
         ("train lr=nan", "lr must be a number"),
         ("train algorithm=coral batch_size=1", "batch_size must be in"),
