@@ -15,6 +15,7 @@ import orjson
 from dabench import overrides
 from dabench.errors import count
 from dabench.records.archive import PACKED
+from dabench.records.ledger import Ledger
 from dabench.report.budget import duration
 from dabench.sweep.config import SWEEP_KEYS
 from dabench.sweep.planning import plan_sweep
@@ -43,7 +44,7 @@ def pack(folder: Path, keys: list[str]) -> None:
     lines = b"".join(orjson.dumps(record) + b"\n" for record in records)
     (folder / PACKED).write_bytes(gzip.compress(lines, mtime=0))
     (folder / "hardware.txt").write_text(hardware(records), encoding="utf-8")
-    sweep.plan.save(folder)
+    Ledger([sweep.plan]).save(folder)
 
 
 def hardware(records: list[dict[str, Any]]) -> str:

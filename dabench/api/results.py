@@ -70,9 +70,7 @@ class Results:
 
         frames = [
             pd.DataFrame(
-                _identity(group, run)
-                | {"step": run.steps}
-                | {k: v * run.metric.scale if "/" in k else v for k, v in run.curves.items()}
+                _identity(group, run) | {"step": run.steps} | run.metric.scaled(run.curves)
             )
             for group, run in self._each_run()
         ]

@@ -61,9 +61,13 @@ def train(**keywords: Any) -> TrainedRun:
     choice = choose(rule, [run], lambda other: runs.get(other.id))
     score = choice.score() if choice and not math.isnan(choice.score()) else None
 
-    lines = [str(job), *["The run diverged: its loss stopped being finite."] * run.diverged]
+    lines = [
+        str(job),
+        *[f"‡ The run diverged: {run.divergence or 'its loss stopped being finite'}."]
+        * run.diverged,
+    ]
     if choice:
-        shown = figure(score, run.metric.places)
+        shown = figure(score, run.metric.places) + "‡" * run.diverged
         lines.append(f"Test {run.metric.name} on {job.held_out[0]}: {shown}, at step {choice.step}")
     lines.append(f"Model selection: {rule.title(job.config.data.setting)}")
     findings = {name: value for name, value in run.findings.items() if name != "warning"}
@@ -83,7 +87,11 @@ def train(**keywords: Any) -> TrainedRun:
 
 
 def _show(row: Row) -> None:
-    values = (f"{name} {value:.4f}" for name, value in row.items() if name != "step")
+    values = (
+        f"{name} {value:{'.1f' if '/' in name and abs(value) >= 10 else '.4g'}}"
+        for name, value in row.items()
+        if name != "step"
+    )
     note("  ".join([f"step {row['step']:>5}", *values]))
 
 

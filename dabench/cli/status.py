@@ -10,10 +10,10 @@ from dabench.config.registry import Registry
 from dabench.errors import UserError, note
 from dabench.records import archive
 from dabench.records.folder import LOCK, RECORD, RunFolder
-from dabench.records.plan import PLAN, Plan
+from dabench.records.ledger import LEDGER, Ledger
 from dabench.records.run import Damaged, Reader, Run
 from dabench.records.staleness import Staleness
-from dabench.sweep.status import survey
+from dabench.sweep.status import SweepStatus
 from dabench.training.runtime import PLUGINS_KEY
 
 KEYS = PLUGINS_KEY
@@ -28,7 +28,9 @@ def main(rest: list[str]) -> None:
     problems: list[str] = []
     for folder in arguments.folders(words, "status DIR"):
         plans = (
-            [folder / PLAN] if (folder / PLAN).is_file() else list(archive.find([folder], [PLAN]))
+            [folder / LEDGER]
+            if (folder / LEDGER).is_file()
+            else list(archive.find([folder], [LEDGER]))
         )
         for path in plans:
             _count_sweep(path, given, counts, problems)
@@ -49,11 +51,16 @@ def main(rest: list[str]) -> None:
 
 def _count_sweep(path: Path, given: Overrides, counts: Counter[str], problems: list[str]) -> None:
     try:
-        plan = Plan.load(path)
+        ledger = Ledger.load(path)
     except Damaged as error:
         raise UserError(f"{error}. Launching the sweep again rewrites it.") from error
-    found = survey(plan, path.parent, _packed(path.with_name(archive.PACKED), problems))
-    staleness = Staleness(Registry(given.get("plugins")), plan.fingerprints)
+    packed = list(_packed(path.with_name(archive.PACKED), problems))
+    found, seen = SweepStatus(), set[str]()
+    for plan in reversed(ledger.plans):
+        jobs = plan.jobs()
+        found.add(plan, (job for key, job in jobs.items() if key not in seen), path.parent, packed)
+        seen.update(jobs)
+    staleness = Staleness(Registry(given.get("plugins")), ledger.fingerprints)
     again = [job for job in found.thin if job.folder(path.parent).is_running()]
     verdicts = list(map(staleness.verdict, found.done.values()))
     counts.update(

@@ -82,6 +82,8 @@ def _data(registry: Registry, entry: DatasetEntry, path: str | None, label: Any)
     if not isinstance(listed, list | tuple | dict) or len(listed) < 2:
         raise UserError(f"{entry.origin} must list at least two `domains`")
     domains = {str(k): str(listed[k] if isinstance(listed, dict) else k) for k in listed}
+    if len(set(domains.values())) < len(listed):
+        raise UserError(f"{entry.origin}: two `domains` have one name or label")
     targets = (entry.default_target,) if entry.default_target else tuple(domains)
     check_known(f"default_target in {entry.origin}:", targets, domains)
     return DataConfig(

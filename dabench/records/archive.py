@@ -7,12 +7,15 @@ from pathlib import Path
 
 from dabench import gc
 from dabench.config.registry import Registry
-from dabench.errors import UserError
+from dabench.errors import UserError, count
 from dabench.files import is_litter, open_data
-from dabench.records import domainbed
+from dabench.records.domainbed_log import LOG, read_log
+from dabench.records.domainbed_runs import runs_of
 from dabench.records.folder import RECORD
+from dabench.records.identity import config_id
 from dabench.records.job import Job
-from dabench.records.plan import PLAN, Plan
+from dabench.records.ledger import LEDGER, Ledger
+from dabench.records.plan import Plan
 from dabench.records.run import MAX_BYTES, Damaged, Reader, Run
 
 PACKED = "records.jsonl.gz"
@@ -50,20 +53,34 @@ def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
 def load(folders: Iterable[Path], registry: Registry) -> Archive:
     """Read every record, plan and log. What is damaged is left out, with a note."""
     archive, reader, logs = Archive(), Reader(), []
-    for path in find(folders, (RECORD, PACKED, PLAN, domainbed.LOG)):
+    forgotten: dict[Path, set[str]] = {}
+    for path in find(folders, (RECORD, PACKED, LEDGER, LOG)):
         try:
             if path.name == RECORD:
                 archive.runs.append(reader.read(path))
-            elif path.name == PLAN:
-                archive.plans.append(Plan.load(path))
+            elif path.name == LEDGER:
+                ledger = Ledger.load(path)
+                archive.plans += ledger.plans
+                forgotten |= {path.parent: set(ledger.forgotten)} if ledger.forgotten else {}
             elif path.name == PACKED:
                 archive.runs.extend(unpack(path, reader))
-            elif log := domainbed.read_log(path, archive.notes):
+            elif log := read_log(path, archive.notes):
                 logs.append(log)
         except (Damaged, OSError) as error:
             archive.notes.append(f"left out: {error}")
-    foreign, archive.unfinished = domainbed.runs_of(logs, registry)
+    foreign, archive.unfinished = runs_of(logs, registry)
     archive.runs += foreign
+    for folder, ids in forgotten.items():
+        kept = [
+            r
+            for r in archive.runs
+            if config_id(r.job.config) not in ids or folder not in r.path.parents
+        ]
+        if hidden := len(archive.runs) - len(kept):
+            archive.notes.append(
+                f"left out {count(hidden, 'run')} of rows that {folder} has forgotten"
+            )
+        archive.runs = kept
     return archive
 
 

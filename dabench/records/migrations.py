@@ -23,19 +23,23 @@ def record(stored: Document, path: Path) -> Document:
     if _format(stored, path) == 1:
         stored["recipe"] = _recipe(stored["recipe"])
         stored["code"] = _code(stored["code"], trained_wrongly=_trained_wrongly(stored))
-        stored["data"]["images_only"] = True
+        has_weights = any(key.startswith("model.") for key in stored["recipe"]["paths"])
+        contents = None if has_weights else stored["data"]["fingerprint"]
+        stored["data"] |= {"images_only": True, "contents": contents}
         stored["measures"] = list(map(_measure, stored["measures"]))
         stored["curves"] = _renamed(stored["curves"])
     return stored
 
 
-def plan(stored: Document, path: Path) -> Document:
-    """A `sweep.json`."""
-    if _format(stored, path) == 1:
-        stored["measures"] = list(map(_measure, stored["measures"]))
-        for row in stored["rows"]:
-            row["recipe"], row["leaves_out"] = _recipe(row["recipe"]), row.pop("helpers")
-    return stored
+def ledger(stored: Document, path: Path) -> Document:
+    """A `sweep.json`. In format 1 it held only the latest plan."""
+    if _format(stored, path) > 1:
+        return stored
+    del stored["format"]
+    stored["measures"] = list(map(_measure, stored["measures"]))
+    for row in stored["rows"]:
+        row["recipe"], row["leaves_out"] = _recipe(row["recipe"]), row.pop("helpers")
+    return {"plans": [stored], "forgotten": []}
 
 
 def state(stored: Document, job: Job, sizes: Document) -> Document:
@@ -49,7 +53,7 @@ def state(stored: Document, job: Job, sizes: Document) -> Document:
     rows = history.pop("rows")
     taken = dict.fromkeys(name for row in rows for name in row)
     history["curves"] = _renamed({name: [row[name] for row in rows] for name in taken})
-    del history["best"], history["kept"]
+    del history["best"], history["kept"], history["diverged"]
     seed = int(digest([names["dataset"], names["algorithm"], *job.place]), 16) % 2**31
     return stored | {"format": FORMAT, "code": code, "seed": seed}
 

@@ -1,20 +1,15 @@
-"""What a sweep asked for. Its folder keeps this, so that reports know what is missing."""
+"""What one launch of a sweep asks for."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
-from pathlib import Path
-
-import orjson
 
 from dabench.config.keys import Overrides
 from dabench.config.schema import RunConfig
-from dabench.files import write_json
-from dabench.records import migrations, stored_config
+from dabench.records import stored_config
 from dabench.records.job import Domains, Job
-from dabench.records.run import Damaged
+from dabench.records.stored_config import Document
 
-PLAN = "sweep.json"
 Column = tuple[Domains, str]
 """The sources and the target of a cell."""
 
@@ -37,6 +32,13 @@ class Row:
             jobs = [other for job in jobs for other in job.leave_out_jobs().values()] + jobs
         return list(dict.fromkeys((job.sources, job.held_out) for job in jobs))
 
+    def covers(self, other: "Row") -> bool:
+        """Whether it asks for every run that another row of the same config does."""
+        sets = [
+            (row.columns, row.trials, row.draws, [True] * row.leaves_out) for row in (self, other)
+        ]
+        return all(set(theirs) <= set(own) for own, theirs in zip(*sets, strict=True))
+
     def jobs(self) -> Iterator[Job]:
         """Under `tune_once`, only the search; the repeats depend on its winners."""
         trials = self.trials[:1] if self.config.optimization.tune_once else self.trials
@@ -46,7 +48,7 @@ class Row:
 
 @dataclass
 class Plan:
-    """The rows of a sweep, and what its launches have learnt."""
+    """The rows of a sweep, and what its launch has learnt."""
 
     rows: list[Row]
     measures: list[str]
@@ -55,7 +57,7 @@ class Plan:
     """The keys of `report` that the sweep was given, and its rules."""
     plugins: list[str] = field(default_factory=list)
     fingerprints: Mapping[str, str] = field(default_factory=dict)
-    """The data that the latest launch found, by config id."""
+    """The data that it found, by config id."""
     repeats: list[Job] = field(default_factory=list)
     """Under `tune_once`, the later trials of each winner that is known."""
 
@@ -70,8 +72,8 @@ class Plan:
             return frozenset({"test"})
         return frozenset({"source_val", *self.measures})
 
-    def save(self, folder: Path) -> None:
-        """Write it to a sweep's output folder."""
+    def to_document(self) -> Document:
+        """As a ledger stores it."""
         rows = [
             {"recipe": stored_config.to_document(row.config)}
             | {name: value for name, value in vars(row).items() if name != "config"}
@@ -79,25 +81,17 @@ class Plan:
         ]
         numbers = {row.config: number for number, row in enumerate(self.rows)}
         repeats = [[numbers[job.config], *job.place] for job in self.repeats]
-        folder.mkdir(parents=True, exist_ok=True)
-        own = {"format": migrations.FORMAT, **vars(self), "rows": rows, "repeats": repeats}
-        write_json(folder / PLAN, own)
+        return vars(self) | {"rows": rows, "repeats": repeats}
 
     @classmethod
-    def load(cls, path: Path) -> "Plan":
-        """The plan in a `sweep.json` of any released format. Raises `Damaged`."""
-        try:
-            fields = migrations.plan(orjson.loads(path.read_bytes()), path)
-            del fields["format"]
-            for row in fields["rows"]:
-                row["config"] = stored_config.from_document(row.pop("recipe"))
-                row["columns"] = [(tuple(sources), target) for sources, target in row["columns"]]
-            rows = [Row(**row) for row in fields["rows"]]
-            repeats = [
-                Job(rows[number].config, tuple(sources), tuple(held_out), trial, draw)
-                for number, sources, held_out, trial, draw in fields["repeats"]
-            ]
-            fields |= {"rows": rows, "repeats": repeats}
-            return cls(**fields)
-        except (ValueError, KeyError, TypeError, IndexError) as error:
-            raise Damaged(f"{path} is damaged: {error}") from error
+    def from_document(cls, fields: Document) -> "Plan":
+        """The reverse of `to_document`."""
+        for row in fields["rows"]:
+            row["config"] = stored_config.from_document(row.pop("recipe"))
+            row["columns"] = [(tuple(sources), target) for sources, target in row["columns"]]
+        rows = fields["rows"] = [Row(**row) for row in fields["rows"]]
+        fields["repeats"] = [
+            Job(rows[number].config, tuple(sources), tuple(held_out), trial, draw)
+            for number, sources, held_out, trial, draw in fields["repeats"]
+        ]
+        return cls(**fields)

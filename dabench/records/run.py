@@ -6,17 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
 
 from dabench.config.keys import Value
 from dabench.records import migrations, stored_config
+from dabench.records.folder import RECORD
 from dabench.records.job import Job
 from dabench.records.provenance import Code
 from dabench.records.stored_config import Document
 
+T = TypeVar("T", float, np.ndarray)
+_SCORES = ("source_train/", "source_val/", "target_val/", "test/")
 MAX_BYTES = 64 * 2**20
 
 
@@ -37,6 +40,10 @@ class Metric:
         """How many decimals a score is printed with."""
         return 3 if self.scale == 1 else 1
 
+    def scaled(self, measurements: Mapping[str, T]) -> dict[str, T]:
+        """With the scores, which are named `measure/domain`, as tables have them."""
+        return {k: v * self.scale if k.startswith(_SCORES) else v for k, v in measurements.items()}  # type: ignore[misc]
+
 
 @dataclass(frozen=True)
 class DataVersion:
@@ -46,6 +53,8 @@ class DataVersion:
     files: tuple[str, ...] = ()
     images_only: bool = False
     """Whether the hash leaves out the other files in those folders."""
+    contents: str | None = None
+    """The hash without any weights file, which a column's rows share. Unknown in some of format 1."""
     caveat: str | None = None
     """How the data differs from the published data."""
 
@@ -64,6 +73,8 @@ class Run:
     """What was taken at every step."""
     metric: Metric = Metric()
     diverged: bool = False
+    divergence: str | None = None
+    """What stopped being finite, and when."""
     seed: int | None = None
     data: DataVersion = DataVersion()
     code: Code = field(default_factory=dict)
@@ -136,6 +147,7 @@ class Reader:
             measures=self._once(frozenset, record["measures"]),
             metric=self._once(_metric, record["metric"]),
             diverged=record["outcome"] == "diverged",
+            divergence=record.get("divergence"),
             seed=record["seed"],
             data=self._once(_data, record["data"]),
             code=self._once(dict, record["code"]),
@@ -152,6 +164,16 @@ class Reader:
         if key not in self._shared:
             self._shared[key] = build(value)
         return self._shared[key]
+
+
+def read_stats(run: Run) -> dict[str, np.ndarray]:
+    """`step`, and each of a run's loss terms at those steps. Packed records and logs have none."""
+    if run.path.name != RECORD:
+        return {}
+    return {
+        name: np.array(curve, float)
+        for name, curve in orjson.loads(run.path.read_bytes())["stats"].items()
+    }
 
 
 def stored_runs(output_dir: Path) -> Callable[[Job], Run | None]:

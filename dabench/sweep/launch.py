@@ -1,7 +1,6 @@
 """Runs what a sweep still lacks."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -12,8 +11,7 @@ from dabench.files import digest
 from dabench.plugins import live
 from dabench.progress import bar
 from dabench.records.job import Job
-from dabench.records.plan import PLAN, Plan
-from dabench.records.run import Damaged
+from dabench.records.ledger import Ledger, remember
 from dabench.sweep import resources, worker
 from dabench.sweep.outstanding import data_may_differ, outstanding
 from dabench.sweep.planning import Sweep
@@ -28,20 +26,21 @@ class Launch:
 
     status: SweepStatus
     ran: int = 0
+    stopped: int = 0
+    """How many were not started, since their row kept failing."""
     failures: list[str] = field(default_factory=list)
 
 
 def launch(sweep: Sweep) -> Launch:
     """Run a sweep in worker processes or on Slurm, and keep its plan in its folder."""
     plan, runtime, config = sweep.plan, sweep.runtime, sweep.config
-    with suppress(OSError, Damaged):  # Hold on to what the last launch learnt of the data.
-        plan.fingerprints = Plan.load(runtime.output_dir / PLAN).fingerprints
+    plan.fingerprints = Ledger.of(runtime.output_dir).fingerprints  # Until the data is checked.
     status, todo = outstanding(sweep, runtime.rerun)
     for message in status.damaged.values():
         note(f"{message}. It will be run again.")
     if not todo and not data_may_differ(status, sweep):
         note(f"All {count(len(status.done), 'run')} in {runtime.output_dir} are done.")
-        plan.save(runtime.output_dir)
+        remember(plan, runtime.output_dir)
         return Launch(status)
     if on_cluster := config.launcher == "slurm":
         from dabench.sweep import slurm
@@ -52,7 +51,7 @@ def launch(sweep: Sweep) -> Launch:
     packed = _passed_from_python(sweep)
     with Pool(here, devices, packed) as pool:
         status, todo = _prepare(sweep, pool, status, todo)
-        plan.save(runtime.output_dir)
+        remember(plan, runtime.output_dir)
         certain = sum(not item.only_if_it_wins for item in todo)
         total, later = len(status.done) + len(status.unfinished), certain < len(todo)
         and_later = ", and then the repeats of each winner" if later else ""
@@ -67,7 +66,7 @@ def launch(sweep: Sweep) -> Launch:
         launched = Launch(status)
         for items in _rounds(sweep, launched, todo):
             _watch(run(items), len(items), launched, config.fail_fast)
-    plan.save(runtime.output_dir)
+    remember(plan, runtime.output_dir)
     return launched
 
 
@@ -116,16 +115,23 @@ def _rounds(sweep: Sweep, launched: Launch, todo: list[WorkItem]) -> Iterable[li
 
 def _watch(outcomes: Outcomes, total: int, launched: Launch, fail_fast: bool) -> None:
     """Show progress, and report each failure as it happens."""
+    stopped = set()
     with bar("runs", total) as advance:
         for item, outcome in outcomes:
             advance(1)
-            launched.ran += outcome.state != "skipped"
+            launched.ran += outcome.state not in ("skipped", "stopped")
             if outcome.state == "full":
                 raise UserError(f"{outcome.message}; free some space, and the same command resumes")
             if outcome.state == "diverged":
-                note(f"diverged: {item.job}")
+                note(f"diverged: {item.job}: {outcome.message}")
+            elif outcome.state == "stopped":
+                if item.job.config not in stopped:
+                    stopped.add(item.job.config)
+                    row = f"{item.job.config.algorithm.label} on {item.job.config.data.label}"
+                    note(f"stopped: {row}: {outcome.message}")
+                launched.stopped += 1
             elif outcome.state == "failed":
-                launched.failures.append(f"{item.job}: {outcome.message}")
+                launched.failures.append(f"{item.job}: {outcome.explanation}")
                 note(f"failed: {launched.failures[-1]}")
                 if fail_fast:
                     raise UserError("stopped at the first failure, as fail_fast asks")

@@ -78,6 +78,10 @@ class _ItemMaker:
         redone = (job for job, run in status.done.items() if self._is_redone(job, run))
         jobs = [*status.unfinished, *redone]
         items = [self._item(job, finished.get(job), job in status.damaged) for job in jobs]
+        proven = {job.config for job in finished}
+        items = [
+            replace(item, is_proven=True) if item.job.config in proven else item for item in items
+        ]
         if self.sweep.runtime.keep_model:
             items += self._for_models(status, {job.id for job in jobs})
         return items

@@ -15,7 +15,7 @@ from typing import Any
 from dabench import process
 from dabench.errors import LOG, UserError, note
 from dabench.plugins import live
-from dabench.sweep.work import Outcome, WorkItem, dependencies, waves
+from dabench.sweep.work import FailureWatch, Outcome, WorkItem, dependencies, waves
 from dabench.sweep.worker import Observer, run_job, store_error, warm_up
 from dabench.training.runtime import RuntimeConfig
 
@@ -95,13 +95,25 @@ class Pool:
 
     def run(self, items: Sequence[WorkItem]) -> Outcomes:
         """Yields each item as it ends. One that another launch holds is tried again later."""
-        graph = dependencies(items)
+        graph, watch = dependencies(items), FailureWatch()
         queue = deque((position, 0.0) for position in graph.get_ready())
         idle = list(reversed(self.slots))
         active: dict[Future[Outcome], tuple[Slot, int]] = {}
+
+        def ended(position: int, outcome: Outcome) -> tuple[WorkItem, Outcome]:
+            watch.note(items[position], outcome)
+            graph.done(position)
+            # What was waiting goes first, while its data is still loaded.
+            queue.extendleft((ready, 0.0) for ready in reversed(graph.get_ready()))
+            return items[position], outcome
+
         while queue or active:
             while idle and queue and queue[0][1] <= time.monotonic():
-                slot, (position, _) = idle.pop(), queue.popleft()
+                position, _ = queue.popleft()
+                if stopped := watch.verdict(items[position]):
+                    yield ended(position, stopped)
+                    continue
+                slot = idle.pop()
                 active[slot.submit(_run_job, items[position], slot.runtime)] = (slot, position)
             if not active:
                 time.sleep(RETRY_SECONDS / 5)
@@ -111,11 +123,8 @@ class Pool:
                 outcome = self._outcome(future, slot, items[position])
                 if outcome.state == "busy":
                     queue.append((position, time.monotonic() + RETRY_SECONDS))
-                    continue
-                graph.done(position)
-                # What was waiting goes first, while its data is still loaded.
-                queue.extendleft((ready, 0.0) for ready in reversed(graph.get_ready()))
-                yield items[position], outcome
+                else:
+                    yield ended(position, outcome)
 
     def _outcome(self, future: Future[Outcome], slot: Slot, item: WorkItem) -> Outcome:
         try:
@@ -148,7 +157,7 @@ class ThisProcess(Pool):
             while (outcome := run_job(item, self.runtime, self.observer)).state == "busy":
                 time.sleep(RETRY_SECONDS)
             if outcome.state == "failed":
-                raise UserError(outcome.message) from outcome.cause
+                raise UserError(outcome.explanation) from outcome.cause
             yield item, outcome
 
 

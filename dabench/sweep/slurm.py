@@ -42,6 +42,11 @@ class Pack:
         with Pool(replace(self.runtime, threads=threads), devices, self.packed) as pool:
             for item, outcome in pool.run(self.items):
                 note(f"{outcome.state}: {item.job} {outcome.message}")
+                if outcome.state == "stopped":  # The launcher learns of it from the run's folder.
+                    store_error(
+                        item.job.folder(self.runtime.output_dir),
+                        f"not started: {outcome.message}\n",
+                    )
 
     def checkpoint(self) -> submitit.helpers.DelayedSubmission:
         """submitit calls this on pre-emption or at the time limit, and then requeues the job."""

@@ -29,8 +29,8 @@ class SweepStatus:
 
     @property
     def unfinished(self) -> list[Job]:
-        """Those that are not done."""
-        return [*self.thin, *self.running, *self.failed, *self.missing, *self.damaged]
+        """Those that are not done. Failed ones come late, so that they hold up no other."""
+        return [*self.thin, *self.running, *self.missing, *self.failed, *self.damaged]
 
     @gc.paused()
     def add(

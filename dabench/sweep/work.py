@@ -1,5 +1,6 @@
 """One run for a launcher to start, and the order in which such items may go."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Literal
 
+from dabench.config.schema import RunConfig
 from dabench.records.job import Job
 from dabench.records.kept_model import KeptModel
 from dabench.records.run import Damaged, Reader, stored_runs
@@ -18,9 +20,16 @@ from dabench.sweep.tuning import Search
 class Outcome:
     """How an item ended. Another launch holds one that is `busy`; `full` is the disk."""
 
-    state: Literal["done", "diverged", "skipped", "busy", "failed", "full"]
+    state: Literal["done", "diverged", "skipped", "stopped", "busy", "failed", "full"]
     message: str = ""
+    traceback: Path | None = None
+    """The file that has it, where the message is not all that there is to say."""
     cause: BaseException | None = None
+
+    @property
+    def explanation(self) -> str:
+        """The message, and where to find more."""
+        return self.message + (f"; the traceback is in {self.traceback}" if self.traceback else "")
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,8 @@ class WorkItem:
     seed: int | None = None
     threads: int | None = None
     """With `seed`, those of a record that still holds, so that its scores come out the same."""
+    is_proven: bool = False
+    """Whether some run of its row has finished, so that failures do not stop the row."""
     only_if_it_wins: tuple[Search, ...] = ()
     """The repeat of a draw runs only if that draw wins one of these."""
 
@@ -66,8 +77,33 @@ class WorkItem:
         with suppress(Damaged):
             run = Reader().read(folder.record)
             if self.measures <= run.measures:
-                return Outcome("diverged" if run.diverged else "done")
+                return (
+                    Outcome("diverged", run.divergence or "") if run.diverged else Outcome("done")
+                )
         return None
+
+
+class FailureWatch:
+    """Stops a row whose first runs all fail in the same way."""
+
+    PATIENCE = 3
+
+    def __init__(self) -> None:
+        self._first: dict[RunConfig, list[str | None]] = defaultdict(list)
+
+    def note(self, item: WorkItem, outcome: Outcome) -> None:
+        """Take in how an item ended."""
+        if outcome.state in ("done", "diverged", "failed"):
+            self._first[item.job.config].append(
+                outcome.message if outcome.state == "failed" else None
+            )
+
+    def verdict(self, item: WorkItem) -> Outcome | None:
+        """The outcome of an item that should not be started."""
+        causes = self._first[item.job.config]
+        if item.is_proven or len(causes) < self.PATIENCE or None in causes or len(set(causes)) > 1:
+            return None
+        return Outcome("stopped", f"its first runs all failed with {causes[0]}")
 
 
 def successful_runs(output_dir: Path) -> Lookup:

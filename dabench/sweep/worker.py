@@ -81,7 +81,8 @@ def _train(item: WorkItem, runtime: RuntimeConfig, observer: Observer | None) ->
         trainer = Trainer(
             item.job, runtime, measures=measures, keep=keep, seed=item.seed, observer=observer
         )
-        return Outcome(trainer.run()["outcome"])
+        record = trainer.run()
+    return Outcome(record["outcome"], record["divergence"] or "")
 
 
 def _failure(error: BaseException, folder: RunFolder) -> Outcome:
@@ -91,7 +92,7 @@ def _failure(error: BaseException, folder: RunFolder) -> Outcome:
         outcome = Outcome("failed", str(error) if isinstance(error, UserError) else explain(error))
     store_error(folder, f"{traceback.format_exc()}\n{outcome.message}\n")
     if outcome.state == "failed" and not isinstance(error, UserError):
-        outcome = replace(outcome, message=f"{outcome.message}; the traceback is in {folder.error}")
+        outcome = replace(outcome, traceback=folder.error)
     return replace(outcome, cause=error)
 
 

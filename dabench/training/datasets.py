@@ -126,7 +126,11 @@ def _context(config: RunConfig, runtime: RuntimeConfig) -> DatasetContext:
 def _version(dataset: Dataset, weights: list[Path]) -> DataVersion:
     for path in (path for path in weights if not path.is_file()):
         raise UserError(f"there is no weights file {path}")
-    if not (files := [Path(path).absolute() for path in dataset.files()]):
-        return DataVersion(digest([dataset.fingerprint(), fingerprint(weights)], 16))
-    files, images_only = files + weights, dataset.reads_images_only
-    return DataVersion(fingerprint(files, images_only), tuple(map(str, files)), images_only)
+    images_only = dataset.reads_images_only
+    if files := [Path(path).absolute() for path in dataset.files()]:
+        contents, whole = fingerprint(files, images_only), files + weights
+        mark = fingerprint(whole, images_only) if weights else contents
+        return DataVersion(mark, tuple(map(str, whole)), images_only, contents)
+    generated = dataset.fingerprint()
+    mark, contents = (digest([generated, fingerprint(own)], 16) for own in (weights, []))
+    return DataVersion(mark, contents=contents)

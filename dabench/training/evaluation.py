@@ -22,7 +22,7 @@ Function = Callable[[Structure], Structure]
 
 
 class Diverged(Exception):
-    """A loss or a prediction is no longer finite."""
+    """A loss or a prediction is no longer finite. It may say which, and at what step."""
 
 
 class Evaluator:

@@ -18,8 +18,14 @@ class History:
     curves: dict[str, list[float | None]] = field(default_factory=dict)
     """Each measurement at each of `steps`; None where it was not taken."""
     stats: list[Row] = field(default_factory=list)
-    diverged: bool = False
+    divergence: str | None = None
+    """What stopped being finite, and when."""
     seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def diverged(self) -> bool:
+        """Whether it ended early, or could not score its target."""
+        return self.divergence is not None
 
     def add(self, step: int, row: Row) -> None:
         """Append a checkpoint."""

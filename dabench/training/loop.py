@@ -2,10 +2,12 @@
 
 import math
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+
+from torch import Tensor
 
 from dabench.algorithms.base import Algorithm, Stage, Stats
 from dabench.data.batch import DataView
@@ -31,6 +33,7 @@ class Loop:
     seed: int
     graphs: bool = False
     history: History = field(default_factory=History)
+    on_step: Callable[[], None] | None = None
     on_checkpoint: Callable[[Row], None] | None = None
 
     def run(self) -> None:
@@ -47,6 +50,11 @@ class Loop:
             self.algorithm.load_state_dict(self.keeper.snapshots[best])
             with self._until_divergence():
                 self._score_target(best, "test")
+
+    def steps_left(self) -> int:
+        """In all its stages."""
+        stages = self.algorithm.stages()[self.history.stage :]
+        return sum(stage.steps for stage in stages if stage.update) - self.history.step
 
     def _stage(self, stage: Stage, done: int, selectable: bool) -> None:
         algorithm, history = self.algorithm, self.history
@@ -68,13 +76,8 @@ class Loop:
             while history.step < stage.steps:
                 last = min(math.ceil(history.step / every) * every, stage.steps - 1)
                 with self._timing("train"):
-                    stats = self._train(
-                        stepper, sampler, range(history.step, last + 1), stage.steps
-                    )
+                    self._train(stepper, sampler, range(history.step, last + 1), stage.steps, done)
                 history.step = last + 1
-                history.stats.append({"step": done + last, **stats})
-                if not all(map(math.isfinite, stats.values())):
-                    raise Diverged
                 self._visit(stage.at_checkpoint)
                 row = self._measure(done + last, history.step == stage.steps) if selectable else {}
                 if self.on_checkpoint:
@@ -86,21 +89,40 @@ class Loop:
                 hook(self.evaluator.view(with_target=self.data.unlabelled is not None))
 
     def _train(
-        self, stepper: Callable[..., Stats], sampler: BatchSampler, steps: range, length: int
-    ) -> Row:
-        """The device is waited for once, at the end, for the mean of each statistic."""
+        self,
+        stepper: Callable[..., Stats],
+        sampler: BatchSampler,
+        steps: range,
+        length: int,
+        done: int,
+    ) -> None:
+        """Some of a stage's `length` steps, after the `done` of earlier stages.
+
+        The device is waited for once, at the end, for the mean of each statistic.
+        """
         algorithm = self.algorithm
-        totals: Stats = {}
-        counts: Counter[str] = Counter()
+        sums: dict[str, list[tuple[int, Tensor]]] = defaultdict(list)
         for step in steps:
             algorithm.progress.fill_(step / length)
             for optimizer in algorithm.optimisers.values():
                 optimizer.set_progress(step, length)
             algorithm.before_step(step)
             for name, value in stepper(*sampler.draw(step)).items():
-                totals[name] = totals.get(name, 0) + value.detach()
-                counts[name] += 1
-        return {name: float(total) / counts[name] for name, total in totals.items()}
+                so_far = sums[name][-1][1] if sums[name] else 0
+                sums[name].append((done + step, so_far + value.detach()))
+            if self.on_step:
+                self.on_step()
+        stats = {name: float(own[-1][1]) / len(own) for name, own in sums.items()}
+        self.history.stats.append({"step": done + steps[-1], **stats})
+        if not all(map(math.isfinite, stats.values())):
+            # The running sums show the very step at which it happened.
+            step, name = min(
+                (step, name)
+                for name, own in sums.items()
+                for step, total in own
+                if not total.isfinite()
+            )
+            raise Diverged(f"`{name}` stopped being finite at step {step}")
 
     def _measure(self, step: int, final: bool) -> Row:
         row = self._take(sorted(self.measures))
@@ -121,8 +143,13 @@ class Loop:
     def _until_divergence(self) -> Iterator[None]:
         try:
             yield
-        except Diverged:
-            self.history.diverged = True
+        except Diverged as error:
+            step = self.history.stats[-1]["step"] if self.history.stats else 0
+            self.history.divergence = (
+                self.history.divergence
+                or str(error)
+                or f"its outputs were not finite at step {step}"
+            )
 
     @contextmanager
     def _timing(self, activity: str) -> Iterator[None]:

@@ -16,6 +16,7 @@ from dabench.config.registry import Registry
 from dabench.data.generators import seed_everything
 from dabench.data.tasks import Classification
 from dabench.files import fingerprint, write_json
+from dabench.progress import bar
 from dabench.records import migrations
 from dabench.records.job import Job
 from dabench.records.kept_model import KeptModel
@@ -66,7 +67,8 @@ class Trainer:
         measures: what to take at every checkpoint.
         keep: whose choice of weights to store, if any.
         seed: in place of the job's own, to make a stored run again.
-        observer: is shown each checkpoint's statistics and measurements.
+        observer: is shown each checkpoint's statistics, and its scores as tables have them. With
+            one, there is also a progress bar.
     """
 
     def __init__(
@@ -120,16 +122,24 @@ class Trainer:
         config |= {"held_out": job.held_out, "trial": job.trial, "draw": job.draw}
         self.tracker = Tracker(self.runtime, str(job), [job.id, self.folder.version()], config)
         try:
-            self.loop.run()
+            self._run_loop()
             record = self._record()
             self._store(record)
         except BaseException as error:
             self.tracker.finish("failed" if isinstance(error, Exception) else "interrupted")
             raise
         best = self.loop.keeper.best_validated(history, whole=not history.diverged)
-        chosen = {} if best is None else history.row(best)
+        chosen = {} if best is None else self.loop.keeper.metric.scaled(history.row(best))
         self.tracker.finish(record["outcome"], {f"selected/{k}": v for k, v in chosen.items()})
         return record
+
+    def _run_loop(self) -> None:
+        if not self.observer:
+            self.loop.run()
+            return
+        with bar("steps", self.loop.steps_left()) as advance:
+            self.loop.on_step = lambda: advance(1)
+            self.loop.run()
 
     def _code(self, measures: frozenset[str]) -> Code:
         """With the files that this run reads besides its row's data."""
@@ -162,6 +172,7 @@ class Trainer:
             facts = {"context": self.context, "code": self.code}
             SavedState.of(self.loop, facts).write(self.folder.state)
             self.saved_at = time.perf_counter()
+        row = self.loop.keeper.metric.scaled(row)
         self.tracker.log(row)
         if self.observer:
             self.observer(row)
@@ -174,6 +185,7 @@ class Trainer:
         }
         return header(self.job, loop.seed) | {
             "outcome": "diverged" if history.diverged else "done",
+            "divergence": history.divergence,
             "metric": asdict(loop.keeper.metric),
             "measures": sorted(loop.measures),
             "steps": history.steps,

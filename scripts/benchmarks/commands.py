@@ -13,6 +13,7 @@ import orjson
 from benchmarks.bench import Bench, compare, state
 from benchmarks.steps import NAMES
 
+from dabench.records.ledger import remember
 from dabench.records.run import header
 from dabench.sweep.planning import plan_sweep
 
@@ -77,7 +78,7 @@ def records(bench: Bench) -> None:
     sets = [{"name": "rotated_mnist_mini", "label": f"Generated {n}"} for n in range(4)]
     sets += [{"name": "colored_mnist_mini", "label": "Generated 4"}]
     plan = plan_sweep("leaderboard", {"datasets": sets, "output_dir": str(folder)}).plan
-    plan.save(folder)
+    remember(plan, folder)
     sample = bench.folder()
     bench.ours("train", "steps=51", "eval_every=1", f"output_dir={sample}")
     record = json.loads(next(sample.rglob("record.json")).read_text())

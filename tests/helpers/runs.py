@@ -9,6 +9,7 @@ from dabench.config.compose import compose
 from dabench.config.entry import AlgorithmEntry
 from dabench.config.registry import Registry
 from dabench.records.job import Job
+from dabench.records.ledger import remember
 from dabench.selection.base import Rule
 from dabench.selection.choose import Keep
 from dabench.sweep import launch, planning, rows
@@ -94,5 +95,5 @@ def run_here(**given):
     """Runs what a sweep lacks with no worker processes. Returns how many runs that was."""
     sweep = sweep_of(**given)
     ran = launch.launch_here(sweep).ran
-    sweep.plan.save(sweep.runtime.output_dir)
+    remember(sweep.plan, sweep.runtime.output_dir)
     return ran

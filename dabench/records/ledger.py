@@ -1,0 +1,100 @@
+"""All that a folder's sweeps asked for. It keeps this, so that reports know what is missing."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import orjson
+
+from dabench.files import write_json
+from dabench.records import migrations
+from dabench.records.identity import config_id
+from dabench.records.plan import Plan, Row
+from dabench.records.run import Damaged
+
+LEDGER = "sweep.json"
+
+
+@dataclass
+class Ledger:
+    """The `plans` of a folder's launches, the latest last, and the `forgotten` configs."""
+
+    plans: list[Plan] = field(default_factory=list)
+    forgotten: list[str] = field(default_factory=list)
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        """By config id, the data that the latest launch of each found."""
+        return {key: mark for plan in self.plans for key, mark in plan.fingerprints.items()}
+
+    def add(self, plan: Plan) -> None:
+        """Note a launch. Earlier rows stay, unless it asks for all that they did."""
+        by_id: dict[str, list[Row]] = {}
+        for row in plan.rows:
+            by_id.setdefault(config_id(row.config), []).append(row)
+
+        def is_covered(row: Row, earlier: Plan) -> bool:
+            measured = set(earlier.measures) <= set(plan.measures)
+            return measured and any(
+                later.covers(row) for later in by_id.get(config_id(row.config), ())
+            )
+
+        self._drop(is_covered)
+        self.plans.append(plan)
+        self.forgotten = [key for key in self.forgotten if key not in by_id]
+
+    def forget(self, config_ids: Collection[str]) -> None:
+        """Leave some configs out of reports and of `status`, until they are launched again."""
+        self._drop(lambda row, _: config_id(row.config) in config_ids)
+        self.forgotten = sorted({*self.forgotten, *config_ids})
+
+    def _drop(self, is_dropped: Callable[[Row, Plan], bool]) -> None:
+        plans = []
+        for plan in self.plans:
+            rows = [row for row in plan.rows if not is_dropped(row, plan)]
+            configs = {row.config for row in rows}
+            repeats = [job for job in plan.repeats if job.config in configs]
+            ids = set(map(config_id, configs))
+            marks = {key: mark for key, mark in plan.fingerprints.items() if key in ids}
+            plans += [replace(plan, rows=rows, repeats=repeats, fingerprints=marks)] if rows else []
+        self.plans = plans
+
+    def save(self, folder: Path) -> None:
+        """Write it to a folder, in place of what was there."""
+        plans = [plan.to_document() for plan in self.plans]
+        write_json(
+            folder / LEDGER,
+            {"format": migrations.FORMAT, "plans": plans, "forgotten": self.forgotten},
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> "Ledger":
+        """What a `sweep.json` of any released format holds. Raises `Damaged`."""
+        try:
+            stored = migrations.ledger(orjson.loads(path.read_bytes()), path)
+            return cls(list(map(Plan.from_document, stored["plans"])), stored["forgotten"])
+        except (ValueError, KeyError, TypeError, IndexError) as error:
+            raise Damaged(f"{path} is damaged: {error}") from error
+
+    @classmethod
+    def of(cls, folder: Path) -> "Ledger":
+        """A folder's own; an empty one if it has none that can be read."""
+        with suppress(FileNotFoundError, Damaged):
+            return cls.load(folder / LEDGER)
+        return cls()
+
+    @classmethod
+    def update(cls, folder: Path, change: Callable[["Ledger"], None]) -> None:
+        """Change a folder's ledger, while no other launch does."""
+        from filelock import FileLock
+
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".sweep.lock"):
+            change(ledger := cls.of(folder))
+            ledger.save(folder)
+
+
+def remember(plan: Plan, folder: Path) -> None:
+    """Add a launch's plan to its folder's ledger."""
+    Ledger.update(folder, lambda ledger: ledger.add(plan))
