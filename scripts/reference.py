@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from dabench import yamlfile
+from dabench.api.results import REPORT_KEYS
 from dabench.config.entry import AlgorithmEntry, DatasetEntry, Entry, ModelEntry, SelectionEntry
 from dabench.config.keys import Key, keys_of
 from dabench.config.registry import Registry
 from dabench.config.schema import TRAINING_KEYS
-from dabench.report.config import ReportConfig
 from dabench.sweep.config import JobConfig, SweepConfig
 from dabench.sweep.file import sweep_files
 from dabench.training.runtime import RuntimeConfig
@@ -151,7 +151,7 @@ def main() -> None:
     keys("Keys that name a run", keys_of(JobConfig))
     keys("Keys for where and how a run is carried out", keys_of(RuntimeConfig))
     keys("Keys of `sweep`", keys_of(SweepConfig))
-    keys("Keys of `report`", keys_of(ReportConfig))
+    keys("Keys of `report`", REPORT_KEYS)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,18 +14,23 @@ from dabench.config.registry import Registry
 from dabench.errors import UserError, check_known
 from dabench.plugins.trust import trust, trusted
 from dabench.records import archive
+from dabench.records.archive import Archive
 from dabench.records.run import Run
-from dabench.report import export, formats
-from dabench.report.config import ReportConfig
-from dabench.report.groups import Group
-from dabench.report.report import Report
+from dabench.report import export, formats, output
+from dabench.report.config import ReportConfig, SubsetConfig
+from dabench.report.groups import Group, group_runs
+from dabench.report.remembered import with_remembered
+from dabench.report.report import NEEDS_A_FOLDER, Report
+from dabench.report.subset import choose
 from dabench.report.table import Table
 from dabench.training.runtime import PLUGINS_KEY
 
 if TYPE_CHECKING:
     import pandas as pd
 
-REPORT_KEYS = keys_of(ReportConfig) | PLUGINS_KEY
+REPORT_KEYS = keys_of(ReportConfig) | keys_of(SubsetConfig) | output.KEY | PLUGINS_KEY
+
+_NUMBERS = ("mean", "spread", "label_shift", "difference", "p", "p_holm")
 
 
 @dataclass(eq=False, repr=False)
@@ -46,8 +51,8 @@ class Results:
         """A row for each cell under each rule, with the columns of `format=csv`."""
         import pandas as pd
 
-        rows = export.rows(self.report.sections, self.report.config.spread)
-        return pd.DataFrame(rows, columns=export.FIELDS).astype({"mean": float, "spread": float})
+        rows = export.rows(self.report.sections, self.report.config)
+        return pd.DataFrame(rows, columns=export.FIELDS).astype(dict.fromkeys(_NUMBERS, float))
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -105,26 +110,35 @@ def load_results(*folders: str | Path, **keywords: Any) -> Results:
         keywords["selection"] = keywords.pop("selections")
     check_known("key", keywords, REPORT_KEYS)
     with as_overrides(keywords) as (given, passed):
-        asked, registry = build(ReportConfig, given), Registry(given.get("plugins"), passed)
-    trust(registry.plugins)
-    found = archive.load([Path(folder).expanduser() for folder in folders], registry)
-    if not registry.plugins:
-        plugins = [folder for plan in found.plans for folder in plan.plugins]
-        registry = Registry(
-            trusted([*plugins, *{p for run in found.runs for p in run.plugins}]), passed
-        )
-    remembered = {key: value for plan in found.plans for key, value in plan.report.items()}
-    rules = list(dict.fromkeys(name for plan in found.plans for name in plan.report["selection"]))
-    for name in () if asked.selection else [n for n in rules if not registry.has("selection", n)]:
-        found.notes.append(
-            f"The sweep's rule {name} is not known here; name its folder with plugins=DIR."
-        )
-        rules.remove(name)
-    config = build(ReportConfig, {**remembered, **given, "selection": asked.selection or rules})
-    report = Report.of(found, registry, config)
+        registry = Registry(given.get("plugins"), passed)
+    if path := given.get("output"):
+        given = {**given, "format": given.get("format") or output.format_of(Path(path))}
+    asked, subset = build(ReportConfig, given), build(SubsetConfig, given)
+    if asked.format == "domainbed" and not path:
+        raise UserError(NEEDS_A_FOLDER)
+    found, registry = load_archive(folders, registry)
+    if not (groups := group_runs(found, registry, found.notes)):
+        raise UserError("; ".join(["found no finished runs", *found.notes[:3]]))
+    if not (groups := choose(groups, subset)):
+        raise UserError("none of these algorithms was run on these datasets")
+    config = with_remembered(given, found, groups, registry)
+    report = Report.of(groups, registry, config, found.notes)
     if not report.sections:
         raise UserError("\n".join([*report.notes, *report.refusals]))
+    if path:
+        output.write(report, Path(path).expanduser())
     return Results(report)
+
+
+def load_archive(folders: Iterable[str | Path], registry: Registry) -> tuple[Archive, Registry]:
+    """What some folders hold; and the registry, with their trusted plug-ins if it has none."""
+    trust(registry.plugins)
+    found = archive.load([Path(folder).expanduser() for folder in folders], registry)
+    if registry.plugins:
+        return found, registry
+    plugins = [folder for plan in found.plans for folder in plan.plugins]
+    plugins += {folder for run in found.runs for folder in run.plugins}
+    return found, Registry(trusted(plugins), registry.passed)
 
 
 def _identity(group: Group, run: Run) -> dict[str, Any]:

@@ -10,8 +10,10 @@ from dabench.errors import UserError, count
 from dabench.plugins.trust import trust
 from dabench.records.archive import Archive
 from dabench.report import export
+from dabench.report.comparison import baselines
 from dabench.report.config import ReportConfig
-from dabench.report.report import Report
+from dabench.report.groups import group_runs
+from dabench.report.report import NEEDS_A_FOLDER, Report, check_format
 from dabench.sweep.describe import describe
 from dabench.sweep.planning import Sweep, plan_sweep
 
@@ -39,6 +41,7 @@ def run_sweep(name: str | Path | None = None, /, **keywords: Any) -> Results:
     """
     with as_overrides(keywords) as (given, passed):
         sweep = plan_sweep(name, given, passed)
+        config = _checked_report(sweep)
         if sweep.config.dry_run:
             return Results(Report([], ReportConfig(), [], [], []), plan=describe(sweep))
         from dabench.sweep.launch import launch
@@ -48,8 +51,9 @@ def run_sweep(name: str | Path | None = None, /, **keywords: Any) -> Results:
     runs = list(launched.status.finished.values())
     if not runs:
         raise SweepFailed(launched.failures, None)
-    config = build(ReportConfig, sweep.plan.report)
-    results = Results(Report.of(Archive(runs, [sweep.plan]), sweep.registry, config))
+    notes: list[str] = []
+    groups = group_runs(Archive(runs, [sweep.plan]), sweep.registry, notes)
+    results = Results(Report.of(groups, sweep.registry, config, notes))
     if sweep.runtime.wandb.mode != "off":
         _track(sweep, results.report)
     if launched.failures:
@@ -57,10 +61,21 @@ def run_sweep(name: str | Path | None = None, /, **keywords: Any) -> Results:
     return results
 
 
+def _checked_report(sweep: Sweep) -> ReportConfig:
+    """A key that cannot be printed must fail before the runs, and not after them."""
+    config = build(ReportConfig, sweep.plan.report)
+    check_format(config)
+    if config.format == "domainbed":
+        raise UserError(NEEDS_A_FOLDER)
+    if config.baseline:
+        baselines(group_runs(Archive([], [sweep.plan]), sweep.registry, []), config.baseline)
+    return config
+
+
 def _track(sweep: Sweep, report: Report) -> None:
     from dabench.training.tracking import Tracker
 
-    rows = export.rows(report.sections, report.config.spread)
+    rows = export.rows(report.sections, report.config)
     tracker = Tracker(sweep.runtime, "results", rows, sweep.plan.report)
     tracker.log_table(export.FIELDS, [list(row.values()) for row in rows])
     tracker.finish("done")

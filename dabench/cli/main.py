@@ -13,6 +13,7 @@ COMMANDS = {
     "sweep": ("[NAME_OR_YAML] [key=value ...]", "Run what a sweep lacks, and print its tables."),
     "report": ("DIR... [key=value ...]", "Print tables from stored runs, ours or DomainBed's."),
     "status": ("DIR", "Count a sweep's done, running, failed and missing runs."),
+    "forget": ("DIR ROW... [key=value ...]", "Leave rows out of a folder's reports and status."),
     "list": ("[datasets|algorithms|models|selections|sweeps]", "Show what exists."),
     "data": ("download|import|check NAME [PATH]", "Get or check a dataset."),
     "evaluate": ("RUN_DIR [key=value ...]", "Score a run's kept model."),

@@ -19,17 +19,21 @@ def main(rest: list[str]) -> None:
     words, given = arguments.parse(rest, KEYS | {"selections": KEYS["selection"]})
     folders = arguments.folders(words, "report DIR... [key=value ...]")
     if words == ["published"] and not folders[0].exists():
+        for key in given.keys() & {"algorithms", "datasets", "output"}:
+            raise UserError(f"the published leaderboard prints whole, and takes no {key}")
         config = build(ReportConfig, {"selection": given.get("selections")} | given)
         print(published.render(config.selection or ["training_domain"], config.format))
     else:
-        show(load_results(*folders, **given))
+        show(load_results(*folders, **given), given.get("output"))
 
 
-def show(results: Results) -> None:
-    """Print the notes and the tables; then fail, if some rule had no table."""
+def show(results: Results, output: str | None = None) -> None:
+    """Print the notes, and the tables unless they went to `output`. Fail if a rule had none."""
     for message in results.report.notes:
         note(message)
-    if results.plan or results.report.sections:
+    if output:
+        note(f"wrote {output}")
+    elif results.plan or results.report.sections:
         print(results)
     if results.report.refusals:
         raise UserError("\n".join(results.report.refusals))

@@ -41,6 +41,8 @@ class Ledger:
             )
 
         self._drop(is_covered)
+        for earlier in self.plans:  # Only the latest launch says how to print.
+            earlier.report = {"selection": earlier.report["selection"]}
         self.plans.append(plan)
         self.forgotten = [key for key in self.forgotten if key not in by_id]
 

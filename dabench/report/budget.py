@@ -59,12 +59,12 @@ def _table(results: RuleResults, dataset: DatasetResults) -> Table:
         for run in group.runs.values()
     }
     footer = [
-        f"Model selection: {results.rule.title(results.setting)}",
         "Under k draws: the expected score of a search over k of these draws, taken at random.",
         f"Compute is the runs' wall time, summed: {', '.join(sorted(devices))}.",
     ]
     header = ["Algorithm", "Runs", "Compute", *(f"{k} draw{'s' * (k > 1)}" for k in sizes)]
-    return Table(f"{dataset.label}: compute, and score by number of draws", header, rows, footer)
+    title = f"{dataset.label}: compute, and score by number of draws"
+    return Table(title, header, rows, footer, rule=results.rule_title)
 
 
 def duration(seconds: float) -> str:

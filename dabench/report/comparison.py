@@ -1,147 +1,101 @@
-"""Is one row really better than another, and what does a rule lose against the oracle?"""
+"""Is a row really better than the baseline?"""
 
 import numpy as np
 
-from dabench.names import match
+from dabench.errors import UserError, unknown
 from dabench.report import leaderboard
-from dabench.report.results import AVERAGE, DatasetResults, RuleResults
+from dabench.report.groups import Group
+from dabench.report.results import AVERAGE, Cell, DatasetResults, RuleResults
+from dabench.report.significance import compare
+from dabench.report.subset import labels_meant, row_spellings
 from dabench.report.table import ABSENT, Table, figure
-
-CONFIDENCE = 0.95
-
-
-def interval(differences: list[float]) -> tuple[float, float] | None:
-    """Student's t interval for the mean."""
-    from scipy.stats import t
-
-    if len(differences) < 2:
-        return None
-    error = np.std(differences, ddof=1) / np.sqrt(len(differences))
-    half = t.ppf((1 + CONFIDENCE) / 2, len(differences) - 1) * error
-    return float(np.mean(differences) - half), float(np.mean(differences) + half)
+from dabench.report.wording import gather
 
 
-def against(results: RuleResults, name: str) -> Table:
-    """Rows share each trial's splits and draws, so their scores are paired by trial and target."""
-    baseline = _row_named(results, name)
-    ranks = mean_ranks(results)
-    metrics = {group.metric for d in results.datasets for group in d.groups} - {None}
-    scopes = {dataset.label: [dataset] for dataset in results.datasets}
-    if len(scopes) > 1 and len(metrics) == 1:
-        scopes["All"] = results.datasets
-    rows = [
-        [label, scope, *_paired(datasets, label, baseline), _rank(ranks, datasets, label)]
-        for scope, datasets in scopes.items()
-        for label in results.rows
-        if any((label, AVERAGE) in dataset.cells for dataset in datasets)
-    ]
-    header = ["Algorithm", "Dataset", "Difference", "95% interval", "Verdict"]
+def baselines(groups: list[Group], name: str) -> dict[str, str]:
+    """By setting, the label of the row that a user means. One setting at least must have it."""
+    found: dict[str, str] = {}
+    for own in gather(groups, lambda group: group.config.data.setting):
+        if len(labels := labels_meant(own, name, row_spellings)) > 1:
+            raise UserError(f"the baseline row '{name}' could be any of {', '.join(labels)}")
+        if labels:
+            found[own[0].config.data.setting] = labels[0]
+    if not found:
+        raise unknown("baseline row", name, {group.label for group in groups})
+    return found
+
+
+def compare_with(results: RuleResults, baseline: str) -> None:
+    """Give each cell its comparison with the baseline's cell of the same column."""
+    results.baseline = baseline
+    columns = [(d.column(heading), d) for d in results.datasets for heading in d.headings]
+    for cells, dataset in [*columns, (results.overall, results.datasets[0])]:
+        scores = {row: cell.scores for row, cell in cells.items()}
+        for row, comparison in compare(scores, baseline, dataset.higher_is_better).items():
+            cells[row].comparison = comparison
+
+
+def tables(results: RuleResults) -> list[Table]:
+    """The tests of the datasets' averages, if any row could be compared."""
+    scopes = [(dataset.label, [dataset], dataset.column(AVERAGE)) for dataset in results.datasets]
+    scopes += [("All", results.datasets, results.overall)] * (len(scopes) > 1)
+    scopes = [scope for scope in scopes if any(cell.comparison for cell in scope[2].values())]
+    if not scopes or not (baseline := results.baseline):
+        return []
+    ranks = {dataset: mean_ranks(dataset) for dataset in results.datasets}
+    rows = []
+    for scope, datasets, cells in scopes:
+        for row in (row for row in results.rows if row in cells):
+            rank = float(np.mean([ranks[dataset].get(row, np.nan) for dataset in datasets]))
+            won = _pairs_won(datasets, row, baseline) if cells[row].comparison else ABSENT
+            test = _test(cells[row], cells[baseline], leaderboard.decimals(datasets[0]))
+            rows.append([row, scope, *test, won, ABSENT if np.isnan(rank) else figure(rank)])
+    header = ["Algorithm", "Dataset", "Difference", "95% interval", "p", "Holm's p", "Verdict"]
     header += ["Pairs won", "Mean rank"]
     footer = [
-        f"Model selection: {results.rule.title(results.setting)}",
         "Differences are paired by trial and target, and averaged over the targets.",
-        "The interval is Student's t over trials, since one trial's targets share data and draws.",
-        "It speaks of these domains only, and is not corrected for comparing several rows.",
+        "The test is Student's t over trials, since one trial's targets share data and draws. "
+        "It speaks of these domains only.",
+        "Holm's p and the verdict allow for testing several rows; the interval and p do not.",
         "Ranks are among all rows, by mean score on each target; 1 is best.",
     ]
-    return Table(f"Compared with {baseline}", header, rows, footer, text_columns=2)
+    title = f"{results.title.capitalize()}, compared with {baseline}"
+    return [Table(title, header, rows, footer, text_columns=2, rule=results.rule_title)]
 
 
-def _row_named(results: RuleResults, name: str) -> str:
-    groups = [group for dataset in results.datasets for group in dataset.groups]
-    labels = {group.label: group.label for group in groups}
-    return match(
-        "baseline row", name, labels, {g.label: g.config.algorithm.entry.name for g in groups}
-    )
+def mean_ranks(dataset: DatasetResults) -> dict[str, float]:
+    """By row, over the targets on which every row has a score. Ties share their places."""
+    labels = [group.label for group in dataset.groups]
+    cells = [[dataset.cells.get((row, c)) for row in labels] for c in dataset.columns]
+    means = np.array([[cell and cell.mean for cell in line] for line in cells], float)
+    means = means[~np.isnan(means).any(axis=1)] * (1 if dataset.higher_is_better else -1)
+    if not len(means):
+        return {}
+    leads = np.sign(means[:, :, None] - means[:, None, :]).sum(axis=2)
+    return dict(zip(labels, ((len(labels) + 1 - leads) / 2).mean(axis=0), strict=True))
 
 
-def _sign(dataset: DatasetResults) -> int:
-    return -1 if any(g.metric and not g.metric.higher_is_better for g in dataset.groups) else 1
-
-
-def _paired(datasets: list[DatasetResults], label: str, baseline: str) -> list[str]:
-    def differences(dataset: DatasetResults, heading: str) -> dict[int, float]:
-        own, other = (dataset.cells.get((row, heading)) for row in (label, baseline))
-        if not own or not other:
-            return {}
-        return {t: own.scores[t] - other.scores[t] for t in own.scores.keys() & other.scores.keys()}
-
-    averages = [differences(dataset, AVERAGE) for dataset in datasets]
-    trials = sorted(set.intersection(*map(set, averages)))
-    if label == baseline or not trials:
-        return [ABSENT] * 4
-    by_trial = [float(np.mean([own[trial] for own in averages])) for trial in trials]
-    sign, places = _sign(datasets[0]), leaderboard.decimals(datasets[0])
-    pairs = [sign * v for d in datasets for c in d.columns for v in differences(d, c).values()]
-    marks = {m for d in datasets for row in (label, baseline) for m in d.cells[row, AVERAGE].marks}
-    bounds, verdict = interval(by_trial), "needs more trials"
-    if bounds:
-        low, high = sorted(sign * bound for bound in bounds)
-        verdict = "better" if low > 0 else "worse" if high < 0 else "not shown to differ"
+def _test(cell: Cell, baseline: Cell, places: int) -> list[str]:
+    if not (test := cell.comparison):
+        return [ABSENT] * 5
+    difference = figure(test.difference, places, signed=True)
+    difference += leaderboard.signs(cell.marks | baseline.marks)
+    if not test.interval or test.p is None or test.p_holm is None:
+        return [difference, *[ABSENT] * 3, "needs more trials"]
+    verdict = "better" if test.is_gain else "worse"
     return [
-        figure(float(np.mean(by_trial)), places, signed=True) + leaderboard.signs(marks),
-        f"{bounds[0]:+.{places}f} to {bounds[1]:+.{places}f}" if bounds else ABSENT,
-        verdict,
-        f"{sum(pair > 0 for pair in pairs)} of {len(pairs)}",
+        difference,
+        " to ".join(figure(bound, places, signed=True) for bound in test.interval),
+        *("<0.001" if p < 0.001 else f"{p:.3f}" for p in (test.p, test.p_holm)),
+        verdict if test.is_significant else "not shown to differ",
     ]
 
 
-def mean_ranks(results: RuleResults) -> dict[tuple[str, str], float]:
-    """By dataset and row, over the targets on which every row has a score."""
-    from scipy.stats import rankdata
-
-    ranks: dict[tuple[str, str], float] = {}
-    for dataset in results.datasets:
-        labels = [group.label for group in dataset.groups]
-        cells = [[dataset.cells.get((row, c)) for row in labels] for c in dataset.columns]
-        means = np.array([[cell and cell.mean for cell in line] for line in cells], float)
-        means = means[~np.isnan(means).any(axis=1)]
-        if len(means):
-            own = rankdata(-_sign(dataset) * means, axis=1).mean(axis=0)
-            ranks.update(zip(((dataset.label, row) for row in labels), own, strict=True))
-    return ranks
-
-
-def _rank(ranks: dict[tuple[str, str], float], datasets: list[DatasetResults], label: str) -> str:
-    own = [ranks.get((dataset.label, label), np.nan) for dataset in datasets]
-    return ABSENT if np.isnan(own).any() else figure(float(np.mean(own)))
-
-
-def losses_to_oracle(sections: list[RuleResults]) -> list[Table]:
-    """If `oracle_best` is among the rules, a table for each dataset of what the others lose."""
-    return [
-        _losses(best, others, dataset)
-        for best in sections
-        if best.rule.name == "oracle_best"
-        and (others := [r for r in sections if r.setting == best.setting and r is not best])
-        for dataset in best.datasets
-    ]
-
-
-def _losses(best: RuleResults, others: list[RuleResults], dataset: DatasetResults) -> Table:
-    twins = [next((d for d in r.datasets if d.label == dataset.label), None) for r in others]
-    places = leaderboard.decimals(dataset)
-    rows = [
-        [
-            row,
-            figure(dataset.cells[row, AVERAGE].mean, places),
-            *(_loss(dataset, twin, row) for twin in twins),
-        ]
-        for row in (group.label for group in dataset.groups)
-    ]
-    names = [r.rule.name + " (oracle)" * r.rule.is_oracle for r in (best, *others)]
-    footer = [
-        "Points lost against oracle_best, which reads target labels at every checkpoint.",
-        "It chooses on the target's validation split, so a rule can beat it by chance.",
-    ]
-    return Table(f"{dataset.label}: what each rule loses", ["Algorithm", *names], rows, footer)
-
-
-def _loss(best: DatasetResults, other: DatasetResults | None, row: str) -> str:
-    top, own = best.cells[row, AVERAGE], other and other.cells.get((row, AVERAGE))
-    trials = own and top.scores.keys() & own.scores.keys()
-    if not own or not trials:
-        return ABSENT
-    lost = _sign(best) * np.mean([top.scores[trial] - own.scores[trial] for trial in trials])
-    marks = leaderboard.signs(top.marks | own.marks)
-    return figure(float(lost), leaderboard.decimals(best)) + marks
+def _pairs_won(datasets: list[DatasetResults], row: str, baseline: str) -> str:
+    wins = []
+    for dataset in datasets:
+        for heading in dataset.columns:
+            own, theirs = (dataset.cells[label, heading].scores for label in (row, baseline))
+            leads = (own[trial] - theirs[trial] for trial in own.keys() & theirs.keys())
+            wins += [lead > 0 if dataset.higher_is_better else lead < 0 for lead in leads]
+    return f"{sum(wins)} of {len(wins)}"

@@ -3,44 +3,53 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
 
 from dabench.report import winners
-from dabench.report.groups import Group
-from dabench.report.results import Cell, DatasetResults, RuleResults
+from dabench.report.config import ReportConfig
+from dabench.report.recipes import descriptions
+from dabench.report.results import AVERAGE, Cell, RuleResults
+from dabench.selection.base import Rule
 
 FIELDS = ["selection", "dataset", "algorithm", "target", "mean", "spread", "trials", "draws"]
-FIELDS += ["setting", "model", "metric", "oracle", "marks", "cautions"]
+FIELDS += ["setting", "model", "metric", "oracle", "marks", "cautions", "runs", "diverged_runs"]
+FIELDS += ["sources", "transductive", "label_shift", "shots", "description"]
+FIELDS += ["baseline", "difference", "p", "p_holm"]
 
 
-def rows(sections: list[RuleResults], spread: str) -> list[dict[str, Any]]:
+def rows(sections: list[RuleResults], config: ReportConfig) -> list[dict[str, Any]]:
     """A row of `FIELDS` for each cell."""
-    return [_row(results, *place, spread) for results in sections for place in results.each_cell()]
+    return [row for row, _, _ in _each_row(sections, config)]
 
 
-def _row(
-    results: RuleResults,
-    dataset: DatasetResults,
-    group: Group,
-    target: str,
-    cell: Cell,
-    spread: str,
-) -> dict[str, Any]:
-    model = group.config.model
-    values = [
-        *(results.rule.name, dataset.label, group.label, target),
-        *(cell.mean, cell.spread(spread), len(cell.scores)),
-        1 if results.rule.default_draw_only else len(group.draws),
-        results.setting,
-        model.entry.name + " (frozen)" * model.frozen,
-        group.metric and group.metric.name,
-        results.rule.is_oracle,
-        " ".join(sorted(cell.marks)),
-        " ".join(group.cautions),
-    ]
-    return dict(zip(FIELDS, values, strict=True))
+def _each_row(
+    sections: list[RuleResults], config: ReportConfig
+) -> Iterator[tuple[dict[str, Any], Cell, Rule]]:
+    for results in sections:
+        rule = results.rule
+        about = {g: text for d in results.datasets for g, text in descriptions(d, rule).items()}
+        for dataset, group, target, cell in results.each_cell():
+            if config.tables == "summary" and target != AVERAGE:
+                continue
+            model, data, test = group.config.model, group.config.data, cell.comparison
+            values = [
+                *(rule.name, dataset.label, group.label, target),
+                *(cell.mean, cell.spread(config.spread), len(cell.scores)),
+                1 if rule.default_draw_only else len(group.draws),
+                results.setting,
+                model.entry.name + " (frozen)" * model.frozen,
+                group.metric and group.metric.name,
+                rule.is_oracle,
+                " ".join(sorted(cell.marks)),
+                " ".join(group.cautions),
+                *(cell.runs, cell.diverged_runs, group.sources),
+                *(data.transductive, data.label_shift, data.shots, about[group]),
+                *((results.baseline, test.difference, test.p, test.p_holm) if test else [None] * 4),
+            ]
+            yield dict(zip(FIELDS, values, strict=True)), cell, rule
 
 
 def as_csv(table: list[dict[str, Any]], fields: list[str]) -> str:
@@ -59,16 +68,15 @@ def inert(value: Any) -> Any:
     return f"'{value}" if value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
-def as_json(sections: list[RuleResults], spread: str, extra: dict[str, Any]) -> str:
+def as_json(sections: list[RuleResults], config: ReportConfig, extra: dict[str, Any]) -> str:
     """The cells with their trials and winners, and anything `extra`."""
     cells = [
-        _row(results, dataset, group, target, cell, spread)
+        row
         | {
             "scores": {str(trial): score for trial, score in cell.scores.items()},
-            "winners": [winners.details(choice, results.rule) for choice in cell.winners.values()],
+            "winners": [winners.details(choice, rule) for choice in cell.winners.values()],
         }
-        for results in sections
-        for dataset, group, target, cell in results.each_cell()
+        for row, cell, rule in _each_row(sections, config)
     ]
-    document = {"spread": spread, "cells": cells, **extra}
+    document = {"spread": config.spread, "cells": cells, **extra}
     return orjson.dumps(document, option=orjson.OPT_INDENT_2).decode()

@@ -1,96 +1,66 @@
 """Tables as terminal text, Markdown and LaTeX. A user's text stays text in each."""
 
 import re
-import unicodedata
 from collections.abc import Callable
+from dataclasses import replace
 
 from rich.cells import cell_len
 
+from dabench.report.latex import latex
+from dabench.report.layout import lines_below, padded, printable, short_part, wrapped
 from dabench.report.table import Table
 
-_LATEX = {
-    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", '"': "''"},
-    **{"±": r"$\pm$", "→": r"$\rightarrow$", "√": r"$\surd$", "−": "$-$", "×": r"$\times$"},
-    **{"†": r"$^\dagger$", "‡": r"$^\ddagger$", "§": r"$^{\S}$", "°": r"$^\circ$"},
-}
+WIDTH = 100
+BEST = "▸"
 
 
 def terminal(table: Table) -> str:
     """Aligned columns between rules."""
-    header, *rows = _padded(table, _printable)
+    cells = _marked(table, printable, f"{BEST}{{}}")
+    header, *rows = padded([short_part(table, row) for row in cells], table.text_columns)
     rule = "─" * cell_len("   ".join(header))
-    lines = ["   ".join(row).rstrip() for row in (header, *rows)]
-    title, *footer = map(_printable, (table.title, *table.footer))
-    return "\n".join([title, rule, lines[0], rule, *lines[1:], rule, *footer])
+    lines = [*wrapped(table.heading, WIDTH), rule, "   ".join(header).rstrip(), rule]
+    for row, whole in zip(rows, table.rows, strict=True):
+        lines += ["   ".join(row).rstrip(), *lines_below(table, whole, WIDTH)]
+    return "\n".join(
+        [*lines, rule, *(own for line in table.footer for own in wrapped(line, WIDTH))]
+    )
 
 
 def markdown(table: Table) -> str:
     """A pipe table, with its title and footer."""
-    header, *rows = _padded(table, _markdown)
+    header, *rows = padded(_marked(table, _markdown, "**{}**"), table.text_columns)
     rule = [
         "-" * len(cell) if number < table.text_columns else "-" * (len(cell) - 1) + ":"
         for number, cell in enumerate(header)
     ]
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
     footer = "  \n".join(re.sub(r"^([-+])", r"\\\1", _markdown(line)) for line in table.footer)
-    return "\n".join([f"### {_markdown(table.title)}", "", *lines, "", footer]).rstrip()
+    return "\n".join([f"### {_markdown(table.heading)}", "", *lines, "", footer]).rstrip()
 
 
-def latex(table: Table) -> str:
-    """Needs no package, so that it can be pasted into any document."""
-    header, *rows = (" & ".join(row) + r" \\" for row in _padded(table, _latex))
-    alignment = "l" * table.text_columns + "c" * (len(table.header) - table.text_columns)
-    notes = [line if line.endswith(".") else f"{line}." for line in (table.title, *table.footer)]
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]",
-            r"\centering\small",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            *(r"\hline", header, r"\hline", *rows, r"\hline"),
-            r"\end{tabular}",
-            rf"\caption{{{_latex(' '.join(notes))}}}",
-            r"\end{table}",
-        ]
-    )
+RENDERERS = {"terminal": terminal, "markdown": markdown, "latex": latex}
 
 
-def _padded(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
-    rows = [list(map(escape, row)) for row in (table.header, *table.rows)]
-    widths = [max(3, *map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        for number, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            gap = " " * (width - cell_len(cell))
-            row[number] = cell + gap if number < table.text_columns else gap + cell
-    return rows
+def with_notes_once(tables: list[Table], form: str) -> list[Table]:
+    """Each line of a footer where it first applies. A LaTeX float stands alone, and keeps all."""
+    key = f"{BEST} The best mean of its column." if form == "terminal" else "Bold: the best mean."
+    seen: set[str] = set()
+    trimmed = []
+    for table in tables:
+        footer = [line for line in [*table.footer, *[key] * bool(table.best)] if line not in seen]
+        seen.update(footer if form != "latex" else ())
+        trimmed.append(replace(table, footer=footer))
+    return trimmed
 
 
-def _printable(text: str) -> str:
-    """A line break or an escape sequence in a name must not act."""
-    return "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in text)
+def _marked(table: Table, escape: Callable[[str], str], mark: str) -> list[list[str]]:
+    header, *rows = (list(map(escape, row)) for row in (table.header, *table.rows))
+    for row, column in table.best:
+        rows[row][column] = mark.format(rows[row][column])
+    return [header, *rows]
 
 
 def _markdown(text: str) -> str:
     # An underscore inside a word is already plain text.
-    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _printable(text))
-
-
-def _latex(text: str) -> str:
-    text = "".join(map(_latex_letter, unicodedata.normalize("NFC", _printable(text))))
-    return text.replace("--", "-{}-")
-
-
-def _latex_letter(letter: str) -> str:
-    if letter in _LATEX or letter.isascii():
-        return _LATEX.get(letter, letter)
-    name = unicodedata.name(letter, "")
-    if greek := re.fullmatch(r"GREEK SMALL LETTER (?!FINAL|OMICRON)(\w+)", name):
-        return f"$\\{greek[1].lower().replace('lamda', 'lambda')}$"
-    # Plain LaTeX can set the usual accented letters, and stops at any other character.
-    if re.fullmatch(r"LATIN \w+ LETTER \w WITH (ACUTE|GRAVE|CIRCUMFLEX|DIAERESIS|TILDE)", name):
-        return letter if ord(letter) < 0x180 else unicodedata.normalize("NFD", letter)[0]
-    return letter if letter in "ßçÇøØåÅæÆłŁčČšŠžŽ" else f"U+{ord(letter):04X}"
-
-
-RENDERERS = {"terminal": terminal, "markdown": markdown, "latex": latex}
+    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))

@@ -14,9 +14,11 @@ from dabench.records.archive import Archive
 from dabench.records.identity import config_id, values_key
 from dabench.records.job import Job
 from dabench.records.plan import Column, Row
-from dabench.records.run import Metric, Run
+from dabench.records.run import DataVersion, Metric, Run
 from dabench.records.staleness import Staleness, Verdict
-from dabench.report import labels
+from dabench.report.columns import label_columns
+from dabench.report.labels import label_rows
+from dabench.report.wording import gather
 
 
 @dataclass(eq=False)
@@ -28,6 +30,10 @@ class Group:
     label: str
     dataset: str
     """The labels of its row and of its dataset's column."""
+    sources: int
+    """How many each of its columns has. Pairs never share an average with full columns."""
+    order: tuple[float, float]
+    """The places of its dataset and of its algorithm in a table."""
     runs: dict[tuple[Any, ...], Run] = field(default_factory=dict)
     """By their job's `place`."""
     verdicts: dict[Run, Verdict] = field(default_factory=dict)
@@ -38,9 +44,26 @@ class Group:
     """Those that a sweep planned for, even if their runs are yet to finish."""
 
     @classmethod
-    def of(cls, config: RunConfig, registry: Registry) -> "Group":
+    def of(cls, config: RunConfig, registry: Registry, sources: int) -> "Group":
         """With no runs yet, and with the config's own labels."""
-        return cls(config, registry, config.algorithm.label, config.data.label)
+        dataset, row = (registry.order(k, config.names[k]) for k in ("dataset", "algorithm"))
+        labels = config.algorithm.label, config.data.label
+        return cls(config, registry, *labels, sources, (dataset, row))
+
+    @property
+    def column(self) -> tuple[str, int]:
+        """The same for the groups of one setting that a table sets one above the other."""
+        return self.dataset, self.sources
+
+    @property
+    def has_all_sources(self) -> bool:
+        """Whether its runs train on every domain but their target."""
+        return self.sources == len(self.config.data.domains) - 1
+
+    @property
+    def data(self) -> DataVersion:
+        """What its runs read."""
+        return next((run.data for run in self.runs.values()), DataVersion())
 
     def find(self, job: Job) -> Run | None:
         """Its run of a job."""
@@ -72,14 +95,6 @@ class Group:
         return next((run.metric for run in self.runs.values()), None)
 
     @property
-    def order(self) -> tuple[float, float]:
-        """The places of its dataset and of its algorithm in a table."""
-        dataset, algorithm = (
-            self.registry.order(k, self.config.names[k]) for k in ("dataset", "algorithm")
-        )
-        return dataset, algorithm
-
-    @property
     def dataset_entry(self) -> DatasetEntry | None:
         """Today's, if it is known here."""
         name = self.config.data.entry.name
@@ -88,54 +103,93 @@ class Group:
         )
 
     @cached_property
+    def caveats(self) -> list[str]:
+        """How its data differs from the published data."""
+        caveats = dict.fromkeys(run.data.caveat for run in self.runs.values() if run.data.caveat)
+        return [f"{self.dataset} is not the published data: {caveat}." for caveat in caveats]
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What every format must say of its method."""
+        warnings = [run.warning for run in self.runs.values()]
+        warnings.append(one_source_caution(self.config, self.sources, self.registry))
+        return list(dict.fromkeys(str(warning) for warning in warnings if warning))
+
+    @property
     def cautions(self) -> list[str]:
-        """What every format must say of this row."""
-        runs, about = self.runs.values(), f"{self.label} on {self.dataset}"
-        lines = [
-            f"{self.dataset} is not the published data: {c}." for r in runs if (c := r.data.caveat)
-        ]
-        lines += [f"{about}: {run.warning}" for run in runs if run.warning]
-        sources = min((len(sources) for sources, _ in self.columns), default=0)
-        if caution := one_source_caution(self.config, sources, self.registry):
-            lines.append(f"{about}: {caution}")
-        return list(dict.fromkeys(lines))
+        """Its caveats and warnings, each a sentence that stands alone."""
+        about = f"{self.label} on {self.dataset}"
+        return [*self.caveats, *(f"{about}: {warning}" for warning in self.warnings)]
 
 
 def one_source_caution(config: RunConfig, sources: int, registry: Registry) -> str | None:
     """What to say of a method that compares source domains, where a batch has only one."""
-    name = str(config.values.get("algorithm.base") or config.algorithm.entry.name)
+    base = config.values.get("algorithm.base")
+    name = str(base or config.algorithm.entry.name)
     if (config.optimization.groups or sources) > 1 or config.data.setting != "generalization":
         return None
-    if (
-        not registry.has("algorithm", name)
-        or not registry.entry(AlgorithmEntry, name).compares_domains
-    ):
+    entry = registry.entry(AlgorithmEntry, name) if registry.has("algorithm", name) else None
+    if not entry or not entry.compares_domains:
         return None
+    # A subclass or a wrapper may do more than compare domains.
+    effect = ", so it is in effect ERM" * (entry.is_shipped and not base)
     return (
-        "with one source it has no domains to compare, so it is in effect ERM. "
+        f"with one source it has no domains to compare{effect}. "
         "A method aligns the source with the target under setting=adaptation."
     )
 
 
 def group_runs(archive: Archive, registry: Registry, notes: list[str]) -> list[Group]:
     """The rows of some runs and plans, labelled and in table order. Adds to `notes`."""
+    found = _find_groups(archive, registry, notes)
+    for job in archive.unfinished:
+        for group in found.get((config_id(job.config), _sources(job)), ()):
+            group.expect(job)
+    # Labels are no part of a run's identity, so those of a config's latest launch hold.
+    labels: dict[str, list[str]] = {}
+    planned: dict[Group, str] = {}
+    for plan in archive.plans:
+        own = defaultdict(list)
+        for row in plan.rows:
+            own[config_id(row.config)].append(row.config.algorithm.label)
+            groups = _expect_row(row, plan.report.get("selection", ()), found, registry)
+            planned |= dict.fromkeys(groups, config_id(row.config))
+        labels |= own
+    groups = [
+        replace(group, label=label)
+        for group, key in planned.items()
+        for label in dict.fromkeys(labels[key])
+    ]
+    others = dict.fromkeys(group for own in found.values() for group in own)
+    groups += [group for group in others if group not in planned and group.columns]
+    label_columns(groups)
+    label_rows(groups)
+    # The sort is stable, so a method's variants stay in the order in which they were given.
+    return sorted(groups, key=lambda group: group.order)
+
+
+Found = dict[tuple[str, int], dict[Group, None]]
+"""By config id and number of sources, a group for each version of the code and the data."""
+
+
+def _find_groups(archive: Archive, registry: Registry, notes: list[str]) -> Found:
     marks = {key: mark for plan in archive.plans for key, mark in plan.fingerprints.items()}
     staleness = Staleness(registry, marks)
     versions: dict[tuple[object, ...], Group] = {}
-    by_id: dict[str, dict[Group, None]] = defaultdict(dict)
+    found: Found = defaultdict(dict)
     # Of two runs that claim one place, the fuller counts. Their scores play no part.
     for run in sorted(archive.runs, key=lambda run: -len(run.measures)):
-        config, verdict = run.job.config, staleness.verdict(run)
-        if len(run.job.held_out) not in (1, 2):
-            held_out = len(run.job.held_out)
+        config, verdict, sources = run.job.config, staleness.verdict(run), _sources(run.job)
+        if (held_out := len(run.job.held_out)) not in (1, 2):
             notes.append(
                 f"left out {run.path.parent}: no rule reads a run that holds out {held_out} domains"
             )
             continue
-        if (version := (values_key(config), run.data.fingerprint, verdict.code)) not in versions:
-            versions[version] = Group.of(config, registry)
+        version = (values_key(config), sources, run.data.fingerprint, verdict.code)
+        if version not in versions:
+            versions[version] = Group.of(config, registry, sources)
         group = versions[version]
-        by_id[config_id(config)][group] = None
+        found[config_id(config), sources][group] = None
         first = group.runs.setdefault(run.job.place, run)
         if first is run:
             group.verdicts[run] = verdict
@@ -145,34 +199,27 @@ def group_runs(archive: Archive, registry: Registry, notes: list[str]) -> list[G
                 f"left out {run.path.parent}: it claims the same trial and draw as "
                 f"{first.path.parent}, with other scores"
             )
-    for job in archive.unfinished:
-        for group in by_id.get(config_id(job.config), ()):
-            group.expect(job)
-
-    planned: dict[tuple[Group, str], Group] = {}
-    for plan, row in ((one, row) for one in archive.plans for row in one.rows):
-        by_id[config_id(row.config)] = by_id[config_id(row.config)] or {
-            Group.of(row.config, registry): None
-        }
-        for group in by_id[config_id(row.config)]:
-            _expect_row(group, row, plan.report.get("selection", ()))
-            # Labels are no part of a run's identity, so the plan's are the current ones.
-            planned[group, row.config.algorithm.label] = replace(
-                group, label=row.config.algorithm.label
-            )
-    relabelled = {group for group, _ in planned}
-    others = [group for group in versions.values() if group not in relabelled]
-    groups = [group for group in (*planned.values(), *others) if group.columns]
-    labels.tell_apart(groups)
-    # The sort is stable, so a method's variants stay in the order in which they were given.
-    return sorted(groups, key=lambda group: group.order)
+    return found
 
 
-def _expect_row(group: Group, row: Row, rules: list[str]) -> None:
-    group.columns.update(row.columns)
-    group.trials.update(row.trials)
-    group.draws.update(row.draws)
-    group.rules.update(rules)
+def _sources(job: Job) -> int:
+    """How many its column has. A leave-out run holds one of them out."""
+    return len(job.sources) + len(job.held_out) - 1
+
+
+def _expect_row(row: Row, rules: list[str], found: Found, registry: Registry) -> list[Group]:
+    groups: list[Group] = []
+    for columns in gather(row.columns, lambda column: len(column[0])):
+        own = found[config_id(row.config), sources := len(columns[0][0])]
+        if not own:
+            own[Group.of(row.config, registry, sources)] = None
+        for group in own:
+            group.columns.update(columns)
+            group.trials.update(row.trials)
+            group.draws.update(row.draws)
+            group.rules.update(rules)
+        groups += own
+    return groups
 
 
 def _agree(first: Run, second: Run) -> bool:

@@ -1,108 +1,105 @@
-"""Columns and rows that would have one label get the values in which they differ."""
+"""Rows that would have one label get the values in which they differ."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
+from dabench.config.entry import AlgorithmEntry
 from dabench.files import digest
-from dabench.records.identity import values_key
+from dabench.records.identity import config_id
+from dabench.report.columns import is_data_key
+from dabench.report.wording import assignments, differing, namesakes, tails
 
 if TYPE_CHECKING:
     from dabench.report.groups import Group
 
+Traits = list[dict[str, Any]]
 
-def tell_apart(groups: list[Group]) -> None:
-    """Extend the groups' labels until different data has its own column, and each group its row."""
-    for alike in _namesakes(groups, lambda group: (group.config.data.setting, group.dataset)):
-        _label_columns(alike)
+
+def label_rows(groups: list[Group]) -> None:
+    """Extend the labels of rows, until no column has two groups of one label.
+
+    A label grows on all datasets at once, so that a variant keeps one row, and has an average.
+    """
     for group in groups:
         group.label += " (tuned once)" * group.config.optimization.tune_once
-    for alike in _namesakes(groups, lambda g: (g.config.data.setting, g.dataset, g.label)):
-        traits = _traits(alike)
-        suffixes = _differences(traits)
-        for group, own, parts in zip(alike, traits, suffixes, strict=True):
-            if suffixes.count(parts) > 1:
-                parts = [*parts, f"id={digest([values_key(group.config), own], 6)}"]
-            group.label += f" ({', '.join(parts)})" if parts else ""
+    for named in namesakes(groups, lambda group: (group.config.data.setting, group.label)):
+        parts: dict[Group, list[str]] = {group: [] for group in named}
+        for traits_of in (_kinds, _values, _files, _search, _code, _ids):
+            for alike in namesakes(named, lambda group: tuple(parts[group])):  # noqa: B023
+                for group, own in zip(alike, _differences(alike, traits_of(alike)), strict=True):
+                    parts[group] += own
+        for group, own in parts.items():
+            group.label += f" ({', '.join(own)})" if own else ""
 
 
-def _namesakes(groups: list[Group], name: Callable[[Group], Hashable]) -> list[list[Group]]:
-    found = defaultdict(list)
-    for group in groups:
-        found[name(group)].append(group)
-    return [alike for alike in found.values() if len(alike) > 1]
+def _differences(groups: list[Group], traits: Traits) -> list[list[str]]:
+    columns = namesakes(range(len(groups)), lambda number: groups[number].column)
+    keys = list(dict.fromkeys(k for own in columns for k in differing(traits[n] for n in own)))
+    for key in keys:
+        # A default that only varies with the dataset would split the row that has it.
+        usual = [n for n, group in enumerate(groups) if key not in group.config.overrides]
+        varies = len({repr(traits[n].get(key)) for n in usual}) > 1
+        if varies and key in groups[0].config.values and not _clash(groups, traits, usual, key):
+            for number in usual:
+                traits[number].pop(key, None)
+    keys += [key for key in differing(traits) if key not in keys and _was_edited(groups, key)]
+    return [assignments(own, keys) for own in traits]
 
 
-def _label_columns(groups: list[Group]) -> None:
-    """Data in two places is one column only if some runs show that its contents are the same."""
-    first_place: dict[str | None, str] = {}
-    places = {}
-    for group in groups:
-        data = group.config.data
-        place = ", ".join([*data.paths.values(), str(data.arguments.get("contents") or "")]).rstrip(
-            ", "
-        )
-        fingerprint = _fingerprint(group)
-        places[group] = first_place.setdefault(fingerprint, place) if fingerprint else place
-    if len(tails := _tails(places.values())) > 1:
-        for group, place in places.items():
-            is_named_after_it = PurePath(place).name == group.dataset
-            group.dataset = (
-                tails[place] if is_named_after_it else f"{group.dataset} ({tails[place]})"
-            )
+def _clash(groups: list[Group], traits: Traits, numbers: list[int], key: str) -> bool:
+    columns = namesakes(numbers, lambda number: groups[number].column)
+    return _was_edited(groups, key) or any(
+        key in differing(traits[number] for number in own) for own in columns
+    )
 
 
-def _tails(paths: Iterable[str]) -> dict[str, str]:
-    """For each path, the shortest end that tells them all apart."""
-    parts = {path: PurePath(path.rpartition("python:")[2]).parts for path in paths}
-    for length in range(1, max(map(len, parts.values())) + 1):
-        tails = {path: PurePath(*own[-length:]).as_posix() for path, own in parts.items()}
-        if len(set(tails.values())) == len(tails):
-            return tails
-    return {path: path for path in parts}
+def _was_edited(groups: list[Group], key: str) -> bool:
+    """Whether an algorithm's default differs between datasets, though its entry has only one."""
+    registry, name = groups[0].registry, groups[0].config.algorithm.entry.name
+    if not key.startswith("algorithm.") or not registry.has("algorithm", name):
+        return False
+    entry, argument = registry.entry(AlgorithmEntry, name), key.removeprefix("algorithm.")
+    if argument not in entry.arguments or any(argument in own for own in entry.when.values()):
+        return False
+    configs = (group.config for group in groups if key not in group.config.overrides)
+    return len({repr(config.values[key]) for config in configs if key in config.values}) > 1
 
 
-def _fingerprint(group: Group) -> str | None:
-    return next((run.data.fingerprint for run in group.runs.values()), None)
+def _kinds(groups: list[Group]) -> Traits:
+    """Most other differences follow from these, and would only bury them."""
+    return [{k: v for k, v in g.config.names.items() if k != "dataset"} for g in groups]
 
 
-def _traits(groups: list[Group]) -> list[dict[str, Any]]:
-    """Everything in which groups of one label can differ."""
+def _values(groups: list[Group]) -> Traits:
     traits = []
     for group in groups:
-        config, code = group.config, next((one.code for one in group.verdicts.values()), ())
-        own = {**config.names, **config.values, **dict.fromkeys(config.search, "searched")}
-        own = {
-            name: None if value is False and "." not in name else value
-            for name, value in own.items()
-        }
-        traits.append(
-            own
-            | {
-                "data": (_fingerprint(group) or "")[:6] or None,
-                "code": digest(code, 6) if code else None,
-            }
-        )
-    for key in {
-        key for group in groups for key in group.config.paths if not key.startswith("dataset.")
-    }:
-        tails = _tails(group.config.paths.get(key, "") for group in groups)
-        for group, own in zip(groups, traits, strict=True):
-            own[key] = tails[group.config.paths[key]] if key in group.config.paths else None
-            own["data"] = own["data"] if len(tails) == 1 else None
+        config = group.config
+        own = {key: value for key, value in config.values.items() if not is_data_key(key)}
+        own.pop("tune_once", None)
+        for key in config.search if group.draws != {0} else ():
+            if not all(key in other.config.search for other in groups):
+                own[key] = "searched"
+        traits.append(own)
     return traits
 
 
-def _differences(traits: list[dict[str, Any]]) -> list[list[str]]:
-    names = dict.fromkeys(name for own in traits for name in own)
-    differing = [name for name in names if len({repr(own.get(name)) for own in traits}) > 1]
-    if "harness" in differing or "model" in differing:  # The rest mostly follows from these.
-        shared = [name for name in differing if all(name in own for own in traits)]
-        differing = [name for name in differing if name in ("harness", *shared) and name != "code"]
+def _files(groups: list[Group]) -> Traits:
+    paths = [group.config.model.paths | group.config.algorithm.paths for group in groups]
+    ends = {key: tails(own.get(key, "") for own in paths) for key in differing(paths)}
+    return [{key: ends[key][own[key]] for key in ends if key in own} for own in paths]
+
+
+def _search(groups: list[Group]) -> Traits:
+    return [{f"{k} drawn from": v for k, v in group.config.search.items()} for group in groups]
+
+
+def _code(groups: list[Group]) -> Traits:
+    codes = (next((verdict.code for verdict in group.verdicts.values()), ()) for group in groups)
+    return [{"code": digest(code, 6)} if code else {} for code in codes]
+
+
+def _ids(groups: list[Group]) -> Traits:
     return [
-        [f"{n.rpartition('.')[2]}={own[n]}" for n in differing if own.get(n) is not None]
-        for own in traits
+        {"id": digest([config_id(group.config), group.data.fingerprint], 6)} for group in groups
     ]

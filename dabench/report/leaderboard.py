@@ -1,64 +1,73 @@
 """The leaderboard's tables: one for each dataset, and their summary."""
 
-import numpy as np
+from dataclasses import dataclass
 
 from dabench.report import captions
+from dabench.report.config import ReportConfig
 from dabench.report.results import AVERAGE, MARKS, Cell, DatasetResults, RuleResults
 from dabench.report.table import ABSENT, Table, figure
 
-
-def tables(results: RuleResults, spread: str) -> list[Table]:
-    """The table of each dataset that has more to show than its average, and then the summary."""
-    detailed = [d for d in results.datasets if len(d.columns) > 1 or d.beside or _partial(d)]
-    return [*(per_domain(results, d, spread) for d in detailed), summary(results, spread)]
+UPPER_BOUND = "train_on_target"
 
 
-def _partial(dataset: DatasetResults) -> bool:
-    return any("partial" in cell.marks for cell in dataset.cells.values())
+@dataclass
+class _Column:
+    """A heading, and its cells by row. Only a `dataset`'s cells have a spread."""
+
+    heading: str
+    cells: dict[str, Cell]
+    dataset: DatasetResults | None = None
+
+
+def tables(results: RuleResults, config: ReportConfig) -> list[Table]:
+    """One dataset has one table. Several have a summary, after those with more to show."""
+    datasets = results.datasets
+    if config.tables == "summary":
+        return [summary(results, config.spread, datasets)]
+    if len(datasets) == 1:
+        return [per_domain(results, datasets[0], config.spread)]
+    detailed = [d for d in datasets if len(d.columns) > 1 or d.beside or _is_partial(d)]
+    rest = [d for d in datasets if config.format == "latex" or d not in detailed]
+    own = [per_domain(results, dataset, config.spread) for dataset in detailed]
+    return [*own, summary(results, config.spread, rest)]
 
 
 def per_domain(results: RuleResults, dataset: DatasetResults, spread: str) -> Table:
     """A column for each of a dataset's targets."""
-    headings = dataset.headings if len(dataset.columns) > 1 else dataset.headings[:-1]
-    rows = [
-        [group.label, *(_entry(dataset, group.label, heading, spread) for heading in headings)]
-        for group in dataset.groups
+    has_average = len(dataset.columns) > 1 or _is_partial(dataset)
+    columns = [
+        _Column(heading, dataset.column(heading), dataset)
+        for heading in (dataset.headings if has_average else dataset.headings[:-1])
     ]
-    shown = [cell for (_, heading), cell in dataset.cells.items() if heading in headings]
-    footer = captions.footer(results, [dataset], shown, spread) + _gap_note([dataset])
-    return Table(dataset.label, ["Algorithm", *headings], rows, footer)
+    table = _table(results, f"{dataset.label}, {results.title}", columns, spread)
+    table.footer[:0] = captions.recipes(results, [dataset])
+    return table
 
 
-def summary(results: RuleResults, spread: str) -> Table:
+def summary(results: RuleResults, spread: str, to_describe: list[DatasetResults]) -> Table:
     """A column for each dataset's average."""
-    datasets = results.datasets
-    metrics = {group.metric for dataset in datasets for group in dataset.groups} - {None}
-    rows = []
-    shown: list[Cell] = []
-    for label in results.rows:
-        cells = [dataset.cells.get((label, AVERAGE)) for dataset in datasets]
-        shown += filter(None, cells)
-        rows.append([label, *(_entry(dataset, label, AVERAGE, spread) for dataset in datasets)])
-        if len(metrics) <= 1:  # An average of different metrics would mean nothing.
-            rows[-1].append(_overall(cells, decimals(datasets[0])))
-    header = ["Algorithm", *(dataset.label for dataset in datasets), "Average"]
-    footer = captions.footer(results, datasets, shown, spread) + _gap_note(datasets)
-    title = captions.SETTINGS[results.setting].capitalize()
-    return Table(title, header[: len(rows[0])], rows, footer)
+    columns = [_Column(d.label, d.column(AVERAGE), d) for d in results.datasets]
+    if len(columns) > 1 and results.overall:
+        columns.append(_Column("Average", results.overall))
+    table = _table(results, results.title.capitalize(), columns, spread)
+    table.footer[:0] = captions.recipes(results, to_describe)
+    return table
 
 
 def decimals(dataset: DatasetResults) -> int:
     """How many a dataset's scores are printed with."""
-    return max((group.metric.places for group in dataset.groups if group.metric), default=1)
+    return dataset.metric.places if dataset.metric else 1
 
 
-def text(cell: Cell | None, spread: str, places: int = 1) -> str:
+def text(cell: Cell | None, spread: str | None, places: int = 1) -> str:
     """A cell as it is printed: its mean, its spread and its marks."""
     if cell is None:
         return ABSENT
-    shown, deviation = figure(cell.mean, places), cell.spread(spread)
+    shown, deviation = figure(cell.mean, places), cell.spread(spread) if spread else None
     if deviation is not None:
         shown += f" ± {figure(deviation, places)}"
+    if cell.comparison and cell.comparison.is_significant:
+        shown += "↑" if cell.comparison.is_gain else "↓"
     return shown + signs(cell.marks)
 
 
@@ -67,45 +76,70 @@ def signs(marks: set[str]) -> str:
     return "".join(sign for mark, (sign, _) in MARKS.items() if mark in marks)
 
 
-def _entry(dataset: DatasetResults, row: str, heading: str, spread: str) -> str:
-    shown = text(dataset.cells.get((row, heading)), spread, decimals(dataset))
-    covered = coverage(dataset, row, heading)
+def best_rows(cells: dict[str, Cell], datasets: list[DatasetResults]) -> list[str]:
+    """Those with the best mean as it is printed. Training on the target is a bound, not a rival."""
+    bounds = {label for dataset in datasets for label in _rows_of(dataset, UPPER_BOUND)}
+    means = {
+        row: float(figure(cell.mean, decimals(datasets[0])))
+        for row, cell in cells.items()
+        if cell.mean is not None and row not in bounds
+    }
+    if len(means) < 2:
+        return []
+    top = (max if datasets[0].higher_is_better else min)(means.values())
+    return [row for row, mean in means.items() if mean == top]
+
+
+def coverage(dataset: DatasetResults, cells: dict[str, Cell], row: str) -> float | None:
+    """The percentage of the gap from source only to train on target that a method covers."""
+    bounds = _bounds(dataset)
+    means = [cells[label].mean if label in cells else None for label in (*bounds, row)]
+    known = [mean for mean in means if mean is not None]
+    if len(known) < 3 or row in bounds:
+        return None
+    low, high, own = known
+    has_gap = high != low and (high > low) == dataset.higher_is_better
+    return 100 * (own - low) / (high - low) if has_gap else None
+
+
+def _table(results: RuleResults, title: str, columns: list[_Column], spread: str) -> Table:
+    datasets = list(dict.fromkeys(column.dataset for column in columns if column.dataset))
+    labels = [row for row in results.rows if any(row in column.cells for column in columns)]
+    places = decimals(datasets[0])
+    rows = [[row, *(_entry(column, row, spread, places) for column in columns)] for row in labels]
+    best = [
+        (labels.index(row), number)
+        for number, column in enumerate(columns, 1)
+        for row in best_rows(column.cells, [column.dataset] if column.dataset else datasets)
+    ]
+    shown = [cell for column in columns for cell in column.cells.values()]
+    footer = captions.notes(results, datasets, shown, spread)
+    if any(cell.endswith("%)") for row in rows for cell in row[1:]):
+        footer.append(
+            "In brackets: the fraction of the gap covered, from source only to train on target, "
+            "which alone trains on the target's labels."
+        )
+    header = ["Algorithm", *(column.heading for column in columns)]
+    return Table(title, header, rows, footer, rule=results.rule_title, best=best)
+
+
+def _entry(column: _Column, row: str, spread: str, places: int) -> str:
+    if not column.dataset:
+        return text(column.cells.get(row), None, places)
+    shown = text(column.cells.get(row), spread, decimals(column.dataset))
+    covered = coverage(column.dataset, column.cells, row)
     return shown if covered is None else f"{shown} ({figure(covered)}%)"
 
 
-def _overall(cells: list[Cell | None], places: int) -> str:
-    means = [cell.mean for cell in cells if cell and cell.mean is not None]
-    if len(means) < len(cells):
-        return ABSENT
-    marks = {mark for cell in cells if cell for mark in cell.marks}
-    return figure(float(np.mean(means)), places) + signs(marks)
+def _is_partial(dataset: DatasetResults) -> bool:
+    return any("partial" in cell.marks for cell in dataset.cells.values())
+
+
+def _rows_of(dataset: DatasetResults, name: str) -> list[str]:
+    return [group.label for group in dataset.groups if group.config.names["algorithm"] == name]
 
 
 def _bounds(dataset: DatasetResults) -> list[str]:
     """The rows of source only and of train on target, if there is exactly one of each."""
-    rows = [
-        [group.label for group in dataset.groups if group.config.names["algorithm"] == name]
-        for name in ("erm", "train_on_target")
-    ]
+    rows = [_rows_of(dataset, name) for name in ("erm", UPPER_BOUND)]
     return [found[0] for found in rows] if all(len(found) == 1 for found in rows) else []
-
-
-def coverage(dataset: DatasetResults, row: str, heading: str) -> float | None:
-    """The fraction of the gap from source only to train on target that a method covers."""
-    bounds = _bounds(dataset)
-    cells = [dataset.cells.get((label, heading)) for label in (*bounds, row)]
-    means = [cell.mean for cell in cells if cell and cell.mean is not None]
-    if len(means) < 3 or row in bounds:
-        return None
-    low, high, own = means
-    metric = dataset.groups[0].metric
-    gap = (high - low) * (1 if not metric or metric.higher_is_better else -1)
-    return 100 * (own - low) / (high - low) if gap > 0 else None
-
-
-def _gap_note(datasets: list[DatasetResults]) -> list[str]:
-    note = (
-        "In brackets: the fraction of the gap covered, from source only to train on target, "
-        "which alone trains on the target's labels."
-    )
-    return [note] if any(_bounds(d) and len(d.groups) > 2 for d in datasets) else []

@@ -1,19 +1,29 @@
-"""From an archive of runs to the text that `report` prints."""
+"""From groups of runs to the text that `report` prints."""
 
 from dataclasses import asdict, dataclass, replace
 
 from dabench.config.registry import Registry
 from dabench.errors import UserError
-from dabench.records.archive import Archive
 from dabench.records.staleness import advice
-from dabench.report import budget, comparison, export, formats, leaderboard, published, winners
-from dabench.report.config import ReportConfig
-from dabench.report.groups import Group, group_runs
-from dabench.report.results import RuleResults, select
+from dabench.report import (
+    budget,
+    comparison,
+    export,
+    formats,
+    leaderboard,
+    published,
+    regret,
+    winners,
+)
+from dabench.report.config import BEYOND_CSV, ReportConfig
+from dabench.report.groups import Group
+from dabench.report.latex import with_unique_labels
+from dabench.report.results import RuleResults
+from dabench.report.selecting import select
 from dabench.report.table import Table
 from dabench.selection.base import Rule, default_rule
 
-FURTHER = ("published", "baseline", "budget", "winners")
+NEEDS_A_FOLDER = "format=domainbed writes logs: use dabench report DIR format=domainbed output=DIR"
 
 
 @dataclass
@@ -29,12 +39,12 @@ class Report:
     """For each rule that the runs cannot support, what to run."""
 
     @classmethod
-    def of(cls, archive: Archive, registry: Registry, config: ReportConfig) -> "Report":
-        """Group the runs into rows, and select."""
-        notes = list(archive.notes)
-        groups = group_runs(archive, registry, notes)
-        if not groups:
-            raise UserError("; ".join(["found no finished runs", *notes[:3]]))
+    def of(
+        cls, groups: list[Group], registry: Registry, config: ReportConfig, notes: list[str]
+    ) -> "Report":
+        """Select, under each of the config's rules. `notes` are those of loading and grouping."""
+        check_format(config)
+        baselines = comparison.baselines(groups, config.baseline) if config.baseline else {}
         names = config.selection or [default_rule(group.dataset_entry) for group in groups]
         if config.published:  # Published errors can only be compared with their own kind.
             config = replace(config, spread="sem")
@@ -45,43 +55,57 @@ class Report:
                 report.sections += sections
             else:
                 report.refusals.append(_what_to_run(groups, rule))
+        for results in report.sections:
+            if (baseline := baselines.get(results.setting)) in results.rows:
+                comparison.compare_with(results, str(baseline))
+            elif baselines:
+                report.notes.append(f"{results.title} has no baseline row {config.baseline}")
+        report.notes = list(dict.fromkeys(report.notes))
         return report
 
     def tables(self) -> list[Table]:
         """The leaderboard's tables, and then the further ones."""
-        spread = self.config.spread
-        main = [table for results in self.sections for table in leaderboard.tables(results, spread)]
-        return main + self.further_tables()
+        main = [t for results in self.sections for t in leaderboard.tables(results, self.config)]
+        return formats.with_notes_once(main + self.further_tables(), self.config.format)
 
     def further_tables(self) -> list[Table]:
         """The comparisons, budgets and winners that the config asks for."""
-        config, tables = self.config, comparison.losses_to_oracle(self.sections)
+        config, is_whole = self.config, self.config.tables == "all"
+        is_page = config.format == "html" and is_whole
+        tables = regret.losses_to_oracle(self.sections) if is_whole else []
         for results in self.sections:
             if config.published:
                 tables += published.beside(results)
-            if config.baseline:
-                tables.append(comparison.against(results, config.baseline))
-            if config.budget or config.format == "html":
+            if is_whole:
+                tables += comparison.tables(results)
+            if config.budget or is_page:
                 tables += budget.tables(results)
-            if config.winners or config.format == "html":
-                tables.append(winners.table(results))
+            if config.winners or is_page:
+                tables += winners.tables(results)
         return tables
 
     def render(self) -> str:
         """All of it, in the config's format."""
-        form, spread = self.config.format, self.config.spread
-        if form == "csv":
-            if asked := [key for key in FURTHER if getattr(self.config, key)]:
-                raise UserError(f"{asked[0]} adds tables that CSV cannot hold; use format=json")
-            return export.as_csv(export.rows(self.sections, spread), export.FIELDS)
-        if form == "html":
+        config = self.config
+        if config.format == "domainbed":
+            raise UserError(NEEDS_A_FOLDER)
+        if config.format == "csv":
+            return export.as_csv(export.rows(self.sections, config), export.FIELDS)
+        if config.format == "html":
             from dabench.report.page import page
 
-            return page(self.sections, self.tables(), self.notes)
-        if form == "json":
+            return page(self.sections if config.tables == "all" else [], self.tables(), self.notes)
+        if config.format == "json":
             further = [asdict(table) for table in self.further_tables()]
-            return export.as_json(self.sections, spread, {"tables": further, "notes": self.notes})
-        return "\n\n".join(map(formats.RENDERERS[form], self.tables()))
+            return export.as_json(self.sections, config, {"tables": further, "notes": self.notes})
+        text = "\n\n".join(map(formats.RENDERERS[config.format], self.tables()))
+        return with_unique_labels(text) if config.format == "latex" else text
+
+
+def check_format(config: ReportConfig) -> None:
+    """Refuse keys whose tables the format would drop."""
+    for key in (key for key in BEYOND_CSV if config.format == "csv" and getattr(config, key)):
+        raise UserError(f"{key} adds tables that CSV cannot hold; use format=json")
 
 
 def _doubts(groups: list[Group]) -> list[str]:

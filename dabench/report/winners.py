@@ -3,9 +3,10 @@
 from typing import Any
 
 from dabench import overrides
+from dabench.report import leaderboard
 from dabench.report.results import RuleResults
-from dabench.report.table import Table
-from dabench.selection.base import Rule
+from dabench.report.table import Table, figure
+from dabench.selection.base import SCORES, SHIPPED, Rule
 from dabench.selection.choose import Choice
 
 
@@ -29,13 +30,14 @@ def replay(choice: Choice, rule: Rule) -> str:
 
 def details(choice: Choice, rule: Rule) -> dict[str, Any]:
     """A winner, as JSON holds it."""
-    job = choice.run.job
+    job, entry = choice.run.job, rule.entry
+    is_score = entry._target_.startswith(SHIPPED) and set(entry.measures) & set(SCORES)
     return {
         "trial": job.trial,
         "draw": job.draw,
         "step": choice.step,
         "score": choice.score(),
-        "criterion": choice.criterion,
+        "criterion": choice.criterion * (choice.run.metric.scale if is_score else 1),
         "hyperparameters": choice.run.drawn,
         "command": replay(choice, rule),
     }
@@ -49,20 +51,17 @@ def hyperparameters(choice: Choice) -> str:
     )
 
 
-def table(results: RuleResults) -> Table:
-    """A row for each cell and trial."""
-    rows = [
-        [
-            *(dataset.label, group.label, heading),
-            *map(str, (trial, choice.run.job.draw, choice.step)),
-            f"{choice.score():.4g}",
-            hyperparameters(choice),
-            replay(choice, results.rule),
-        ]
-        for dataset, group, heading, cell in results.each_cell()
-        for trial, choice in cell.winners.items()
+def tables(results: RuleResults) -> list[Table]:
+    """For each dataset, a row for each cell and trial."""
+    header = ["Algorithm", "Target", "Trial", "Draw", "Step", "Score", "Hyperparameters", "Replay"]
+    rows: dict[str, list[list[str]]] = {}
+    for dataset, group, heading, cell in results.each_cell():
+        for trial, choice in cell.winners.items():
+            score = figure(choice.score(), leaderboard.decimals(dataset))
+            place = map(str, (trial, choice.run.job.draw, choice.step))
+            long = hyperparameters(choice), replay(choice, results.rule)
+            rows.setdefault(dataset.label, []).append([group.label, heading, *place, score, *long])
+    return [
+        Table(f"{label}: winners", header, own, [], 2, results.rule_title, long_columns=2)
+        for label, own in rows.items()
     ]
-    header = ["Dataset", "Algorithm", "Target", "Trial", "Draw", "Step", "Score"]
-    header += ["Hyperparameters", "Replay"]
-    footer = [f"Model selection: {results.rule.title(results.setting)}"]
-    return Table("Winners", header, rows, footer, text_columns=len(header), folded=True)

@@ -13,6 +13,8 @@ from dabench.config.schema import TRAINING_KEYS, DataConfig, RunConfig, is_argum
 from dabench.errors import UserError, check_known, note
 from dabench.records.identity import config_id
 from dabench.records.plan import Column
+from dabench.report.columns import is_data_key
+from dabench.report.wording import assignments
 from dabench.sweep.config import SWEEP_KEYS
 from dabench.sweep.file import Item
 
@@ -90,7 +92,10 @@ class RowMaker:
         for key in [key for key in given if is_argument(key) and key not in known]:
             if key not in own[0] and key not in own[1]:
                 del given[key]
-        varied = ", ".join(f"{k.rpartition('.')[2]}={v}" for k, v in point.items() if k in given)
+        # The keys of the data make columns, which a report labels.
+        varied = ", ".join(
+            assignments(point, [k for k in point if k in given and not is_data_key(k)])
+        )
         label = algorithm.label or entries.algorithm.label
         return compose(self.registry, given, f"{label} ({varied})" if varied else label), layout
 

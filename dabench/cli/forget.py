@@ -1,0 +1,43 @@
+"""Leaves rows out of a folder's reports and status, until a sweep asks for them again.
+
+A ROW is an algorithm's name or a row's label. No run is deleted.
+"""
+
+from dabench.api.results import load_archive
+from dabench.cli import arguments
+from dabench.config.keys import keys_of
+from dabench.config.registry import Registry
+from dabench.errors import UserError, count
+from dabench.records import archive
+from dabench.records.identity import config_id
+from dabench.records.ledger import LEDGER, Ledger
+from dabench.report.config import SubsetConfig
+from dabench.report.groups import group_runs
+from dabench.report.subset import choose
+from dabench.training.runtime import PLUGINS_KEY
+
+KEYS = keys_of(SubsetConfig) | PLUGINS_KEY
+
+
+def main(rest: list[str]) -> None:
+    """Run the command."""
+    words, given = arguments.parse(rest, KEYS)
+    subset = SubsetConfig([*words[1:], *given.get("algorithms", ())], given.get("datasets", []))
+    is_named = subset.algorithms or subset.datasets
+    (folder,) = arguments.folders(
+        words[:1] if is_named else [], "forget DIR ROW... [key=value ...]"
+    )
+    for path in (path for path in archive.find([folder], [LEDGER]) if path.parent != folder):
+        raise UserError(f"name one sweep's own folder, such as {path.parent}")
+    found, registry = load_archive([folder], Registry(given.get("plugins")))
+    groups = group_runs(found, registry, [])
+    if not (chosen := choose(groups, subset)):
+        raise UserError("none of these algorithms was run on these datasets")
+    ids = {
+        config_id(config)
+        for group in chosen
+        for config in (group.config, *(run.job.config for run in group.runs.values()))
+    }
+    Ledger.update(folder, lambda ledger: ledger.forget(ids))
+    for group in (group for group in groups if config_id(group.config) in ids):
+        print(f"forgot {group.label} on {group.dataset}, and kept {count(len(group.runs), 'run')}")

@@ -1,0 +1,83 @@
+"""Which groups share a column: those of one dataset, with the same values and contents."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from dabench.config.keys import keys_of
+from dabench.config.schema import DataConfig
+from dabench.report.wording import assignments, differing, namesakes, tails
+
+if TYPE_CHECKING:
+    from dabench.report.groups import Group
+
+# What DomainBed's logs say of their data, with the values that they leave out.
+_LOGGED = {"holdout_fraction": 0.2, "uda_holdout_fraction": 0}
+
+
+def label_columns(groups: list[Group]) -> None:
+    """Extend the labels of datasets, until other data has another label."""
+    for alike in namesakes(groups, lambda group: (group.config.data.setting, group.dataset)):
+        values = {group: data_values(group) for group in alike}
+        keys = differing(values.values())
+        parts = {
+            group: assignments({k: v for k, v in own.items() if v is not None}, keys)
+            for group, own in values.items()
+        }
+        for same in namesakes(alike, lambda group: tuple(parts[group])):  # noqa: B023
+            for group, place in _places(same).items():
+                if place.rpartition("/")[2] == group.dataset:  # A folder names its dataset.
+                    group.dataset = place
+                else:
+                    parts[group].append(place)
+        for same in namesakes(alike, lambda g: (g.dataset, *parts[g])):  # noqa: B023
+            domains = {group: {"domains": "+".join(group.config.data.domains)} for group in same}
+            for group in same:
+                parts[group] += assignments(domains[group], differing(domains.values()))
+        for group, own in parts.items():
+            group.dataset += f" ({', '.join(own)})" if own else ""
+
+
+def is_data_key(key: str) -> bool:
+    """Whether a key says which data a run had, so that it belongs to a column and not to a row."""
+    return key.startswith("dataset.") or key in keys_of(DataConfig) or key in _LOGGED
+
+
+def data_values(group: Group) -> dict[str, Any]:
+    """A group's data keys. Those that its records lack, as logs do, have their defaults."""
+    config, entry = group.config, group.dataset_entry
+    values: dict[str, Any] = {name: key.default for name, key in keys_of(DataConfig).items()}
+    values |= _LOGGED | {f"dataset.{k}": v for k, v in (entry.arguments if entry else {}).items()}
+    values |= {key: value for key, value in config.values.items() if is_data_key(key)}
+    values |= config.data.values | {"dataset": config.data.entry.name}
+    return {k: v for k, v in values.items() if k not in (*config.data.paths, "dataset.contents")}
+
+
+def _places(groups: list[Group]) -> dict[Group, str]:
+    """If the groups' contents differ, a name for those of each: its place, or else its hash."""
+    place = {group: _place(group) for group in groups}
+    known = {group: group.data.contents for group in groups if group.data.contents}
+    by_fingerprint = {group.data.fingerprint: contents for group, contents in known.items()}
+    by_place = {place[group]: contents for group, contents in known.items()}
+    # Data in two places is one column only if some runs show that its contents are the same.
+    contents = {}
+    for group in groups:
+        own = known.get(group) or by_fingerprint.get(group.data.fingerprint)
+        contents[group] = own or by_place.get(place[group], place[group])
+        if group.data.fingerprint:
+            contents[group] = by_fingerprint.setdefault(group.data.fingerprint, contents[group])
+    first = {contents[group]: place[group] for group in reversed(groups)}
+    if len(first) == 1:
+        return {}
+    ends, places = tails(first.values()), list(first.values())
+    names = {
+        own: [ends[where]] * (len(ends) > 1 and bool(where))
+        + [f"data={own[:6]}"] * (places.count(where) > 1 or not where)
+        for own, where in first.items()
+    }
+    return {group: ", ".join(names[own]) for group, own in contents.items()}
+
+
+def _place(group: Group) -> str:
+    data = group.config.data
+    return ", ".join(data.paths.values()) or str(data.arguments.get("contents") or "")
