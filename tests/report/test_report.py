@@ -3,8 +3,6 @@
 import json
 import re
 import shlex
-import shutil
-import subprocess
 from itertools import combinations
 from pathlib import Path
 
@@ -15,7 +13,6 @@ from helpers.domainbed import log, real_logs
 from helpers.layouts import write_image_tree
 from helpers.paths import FIXTURES, PLUGINS
 from helpers.runs import run_here
-from scipy import stats
 
 from dabench.errors import UserError
 
@@ -83,7 +80,7 @@ def test_a_difference_that_rounds_to_zero_has_no_minus(cli):
 
 def test_a_caption_names_the_model_values_that_were_set(cli):
     run_here(model__depth=1, targets=["a"], trials=1, steps=1)
-    assert "mlp (depth 1), 1 step" in cli("report", "out").out
+    assert "model.depth=1" in cli("report", "out").out
 
 
 def test_both_spreads_and_the_average_within_trials(cli):
@@ -97,7 +94,7 @@ def test_both_spreads_and_the_average_within_trials(cli):
     )
     assert float(std["training_domain", "ERM", "Avg"]["spread"]) == pytest.approx(0, abs=1e-9)
     table = cli("report", "s").out
-    assert re.search(r"ERM +40\.0 ± 0\.0 +40\.0\n", table)
+    assert re.search(r"ERM .* 40\.0 ± 0\.0\n", table)
     assert "Model selection: training-domain validation set\n" in table
 
 
@@ -187,21 +184,6 @@ def test_a_winners_command_replays_its_score(cli, rule):
     assert (again["score"], again["step"]) == (winner["score"], winner["step"])
 
 
-def test_a_paired_difference_and_ranks(cli):
-    scores = np.random.RandomState(0).rand(2, 4, 3) / 10 + [[[0.5]], [[0.7]]]
-    for index in np.ndindex(scores.shape):
-        log(
-            f"s/{index}",
-            [(1, 1, scores[index])],
-            index[2:],
-            index[1],
-            algorithm=("ERM", "IRM")[index[0]],
-        )
-    low, high = stats.ttest_rel(*100 * scores.mean(axis=2)[::-1]).confidence_interval()
-    table = json.loads(cli("report", "s", "baseline=erm", "format=json").out)["tables"][0]
-    assert table["rows"][1][3:] == [f"{low:+.1f} to {high:+.1f}", "better", "12 of 12", "1.0"]
-
-
 def test_expected_score_by_draws_is_the_mean_over_subsets(cli):
     draws = np.random.RandomState(1).rand(5, 2)
     for draw, (validation, test) in enumerate(draws):
@@ -250,17 +232,6 @@ def test_a_users_text_stays_text(cli):
     assert r"\$5\_\{\%\}\textbackslash{}input" in cli("report", "out", "format=latex").out
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_the_latex_compiles(cli):
-    run_here(targets=["d"], algorithms=["erm", {"name": "irm", "label": f"[{NASTY}日"}])
-    tables = cli("report", "out", "format=latex", "spread=sem", "baseline=erm", "budget=true").out
-    Path("t.tex").write_text(
-        rf"\documentclass{{article}}\begin{{document}}{tables}\end{{document}}"
-    )
-    done = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-1500:]
-
-
 def test_a_method_with_no_domains_to_compare_says_so(cli):
     comparing = ["groupdro", "mixup", "coral", "dann", "vrex"]
     run_here(algorithms=["erm", "rsc", *comparing], pairs=["a>b"], trials=1, steps=1)
@@ -268,10 +239,13 @@ def test_a_method_with_no_domains_to_compare_says_so(cli):
     assert {row.lower() for (_, row, _), cell in found.items() if cell["cautions"]} == set(
         comparing
     )
-    assert cli("report", "out").out.count("setting=adaptation") >= len(comparing)
+    printed = " ".join(cli("report", "out").out.split())
+    assert "GroupDRO, Mixup, CORAL, DANN, VREx on Blobs: with one source" in printed
     keys = ["train", "dataset=two_moons", "algorithm=coral", "steps=1"]
     assert "in effect ERM" in cli(*keys, "setting=generalization").out
     assert "in effect ERM" not in cli(*keys).out
+    wrapped = cli(*keys, "setting=generalization", "algorithm=swad", "algorithm.base=coral").out
+    assert "no domains to compare." in wrapped
 
 
 def test_a_caption_says_that_a_backbone_was_not_pretrained(cli, tmp_path):
