@@ -16,7 +16,11 @@ Advance = Callable[[int], None]
 
 
 def bar(what: str, total: int | None, in_bytes: bool = False) -> AbstractContextManager[Advance]:
-    """Shows how far `what` has got, its rate and the time left. Yields the function that advances it."""
+    """Shows how far `what` has got, with its rate and the time left.
+
+    Yields:
+        The function that advances it by some amount.
+    """
     # A worker's bar would fight with its launcher's for the same line.
     is_watched = LOG.isEnabledFor(logging.INFO) and sys.stderr.isatty() and not parent_process()
     return _on_terminal(what, total, in_bytes) if is_watched else _in_log(what, total)

@@ -1,6 +1,7 @@
 """Reloads the model that a run kept, and scores it on its target or on another domain.
 
-Prints the score, each class's recall and precision, and the confusion matrix.
+Prints the score, each class's recall and precision, and the confusion matrix. In a folder of
+several runs, the keys choose one.
 """
 
 from pathlib import Path
@@ -13,23 +14,27 @@ from dabench.cli import arguments
 from dabench.config.keys import Key, Overrides
 from dabench.errors import UserError, count, note
 from dabench.files import atomic
-from dabench.inspection.config import RELOAD_KEYS
+from dabench.inspection.choice import find_run
+from dabench.inspection.config import CHOICE_KEYS, RELOAD_KEYS
+from dabench.records.run import Run
 
 KEYS = {
-    "target": Key(str, None, "The domain to score; the run's own target by default."),
+    **CHOICE_KEYS,
+    "target": Key(str, None, "Its target; or, if no run has this target, the domain to score."),
+    "domain": Key(str, None, "The domain to score; the run's own target by default."),
     "predictions": Key(str, None, "Write each example's prediction to this CSV file."),
     "format": Key(str, "terminal", "How to print.", ("terminal", "markdown", "latex", "json")),
     **RELOAD_KEYS,
 }
 
 
-def reload(folder: str, given: Overrides, untrained: bool = False) -> Any:
-    """The `Trained` run in a folder."""
+def reload(run: Run, given: Overrides, untrained: bool = False) -> Any:
+    """A run as `Trained`."""
     with gc.importing():
-        from dabench.inspection.trained import Trained, find_run
+        from dabench.inspection.trained import Trained
 
     own = {key: value for key, value in given.items() if key in RELOAD_KEYS}
-    return Trained.load(find_run(Path(folder).expanduser()), {}, own, untrained)
+    return Trained.load(run, {}, own, untrained)
 
 
 def main(rest: list[str]) -> None:
@@ -37,14 +42,22 @@ def main(rest: list[str]) -> None:
     words, given = arguments.parse(rest, KEYS)
     if len(words) != 1:
         raise UserError("usage: dabench evaluate RUN_DIR [key=value ...]")
-    trained, form = reload(words[0], given), given.get("format", KEYS["format"].default)
+    # Alone, `target` names the domain to score, and a run that held it out is the one to ask.
+    scoring = {"target": given.pop("target")} if "target" in given and "domain" not in given else {}
+    run = find_run(Path(words[0]).expanduser(), given, preferred=scoring)
+    domain = run.job.config.data.domain(
+        given.get("domain", scoring.get("target", run.job.held_out[0]))
+    )
+    if domain in run.job.sources:
+        note(f"{domain} is a source of this run, so this is no score on an unseen domain.")
+    trained, form = reload(run, given), given.get("format", KEYS["format"].default)
 
     from dabench.inspection.scores import score
     from dabench.report import export, formats
     from dabench.report.table import Table, figure
 
     job, metric = trained.run.job, trained.run.metric
-    scored = score(trained, job.config.data.domain(given.get("target", job.held_out[0])))
+    scored = score(trained, domain)
     if "predictions" in given:
         path, rows = Path(given["predictions"]).expanduser(), scored.predictions()
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,7 @@
 """Shows the datasets, algorithms, models, selection rules and sweeps that exist."""
 
+import textwrap
+
 from dabench import yamlfile
 from dabench.cli import arguments
 from dabench.config.registry import Registry
@@ -10,6 +12,7 @@ from dabench.training.runtime import PLUGINS_KEY
 
 KEYS = PLUGINS_KEY
 SECTIONS = [*(f"{kind}s" for kind in KINDS), "sweeps"]
+WIDTH = 100
 _ALSO_SHOWN = {"dataset": "domains", "algorithm": "settings"}
 
 
@@ -30,8 +33,12 @@ def _section(section: str, registry: Registry) -> str:
         lines = {
             name: _summary(registry, section[:-1], name) for name in registry.names(section[:-1])
         }
-    width = max(map(len, lines))
-    return "\n".join([section, *(f"  {name:<{width}}  {text}" for name, text in lines.items())])
+    width = min(max(map(len, lines)), WIDTH // 3)  # One long name must not squeeze every summary.
+    wrapper = textwrap.TextWrapper(
+        WIDTH, subsequent_indent=" " * (width + 4), break_on_hyphens=False
+    )
+    rows = (wrapper.fill(f"  {name:<{width}}  {text}") for name, text in lines.items())
+    return "\n".join([section, *rows])
 
 
 def _summary(registry: Registry, kind: str, name: str) -> str:

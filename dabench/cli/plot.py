@@ -1,12 +1,17 @@
 """Draws an image, and prints the name of its file.
 
 gallery dataset=NAME     examples from each domain
+curves RUN_DIR           scores and each loss term over the steps; needs no kept model
+hyperparameters DIR      a sweep's scores against each searched hyperparameter
 features RUN_DIR         features by domain and by class, before and after
 boundary RUN_DIR         a toy's decision boundary, and any importance weights
 translations RUN_DIR     CycleGAN's translations and reconstructions
 distance RUN_DIR         source error and proxy A-distance, before and after
+
+In a folder of several runs, the keys choose one.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +20,20 @@ from dabench.cli.evaluate import reload
 from dabench.config.compose import compose
 from dabench.config.keys import Key, Overrides
 from dabench.config.registry import Registry
-from dabench.errors import UserError, check_known, unknown
-from dabench.inspection.config import RELOAD_KEYS
+from dabench.errors import UserError, check_known, note, unknown
+from dabench.inspection import choice
+from dabench.inspection.config import CHOICE_KEYS, RELOAD_KEYS
 from dabench.plugins.trust import trust
 from dabench.training.runtime import RuntimeConfig
 
-KINDS = ("gallery", "features", "boundary", "translations", "distance")
+KINDS = ("gallery", "curves", "hyperparameters", "features", "boundary", "translations", "distance")
 KEYS = {
     "output": Key(str, None, "The file to write, as .png, .pdf or .svg; KIND.png by default."),
     "before": Key(str, None, "A run to compare with; by default, the model before training."),
-    "dataset": Key(str, None, "For a gallery, with any of its own keys."),
+    "selection": Key(str, None, "For hyperparameters, the rule; the sweep's first by default."),
+    "score": Key(str, "test", "For hyperparameters.", ("test", "source_validation")),
+    **CHOICE_KEYS,
+    "dataset": Key(str, None, "A gallery's, with any of its own keys; or that of the run to take."),
     **RELOAD_KEYS,
 }
 
@@ -40,10 +49,18 @@ def main(rest: list[str]) -> None:
     path = Path(given.get("output") or f"{words[0]}.png").expanduser()
     if path.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise UserError("output must end in .png, .pdf or .svg")
-    if words[0] == "gallery":
+    kind, folder = words[0], Path(words[-1]).expanduser()
+    for key in ("selection", "score") if kind != "hyperparameters" else ("trial", "draw", "before"):
+        if key in given:
+            raise UserError(f"plot {kind} takes no {key}")
+    if kind == "gallery":
         canvas = _gallery({"dataset": words[-1]} | given)
+    elif kind == "curves":
+        canvas = _curves(folder, given)
+    elif kind == "hyperparameters":
+        canvas = _hyperparameters(folder, given)
     else:
-        canvas = _of_run(words[0], words[1], given)
+        canvas = _of_model(kind, folder, given)
     path.parent.mkdir(parents=True, exist_ok=True)
     canvas.savefig(path, dpi=130)
     print(path)
@@ -66,18 +83,68 @@ def _gallery(given: Overrides) -> Any:
         )
 
 
-def _of_run(kind: str, folder: str, given: Overrides) -> Any:
-    after = reload(folder, given)
+def _curves(folder: Path, given: Overrides) -> Any:
+    from dabench.report import curves
+
+    run = choice.find_run(folder, given, needs_model=False)
+    if not curves.loss_terms(run):
+        note("This run stored no loss terms, so only its scores are drawn.")
+    divergence = f"\nDiverged: {run.divergence}" if run.divergence else ""
+    return curves.of_run(run, f"{run.job}{divergence}")
+
+
+def _hyperparameters(folder: Path, given: Overrides) -> Any:
+    from dabench.api.results import load_results
+    from dabench.report import charts, drawing
+    from dabench.report.hyperparameters import hyperparameters
+
+    score = KEYS["score"].check("score", given.get("score") or KEYS["score"].default)
+    asked = {key: given[key] for key in ("selection", "plugins") if key in given}
+    loaded = load_results(folder, **asked)
+    for message in loaded.notes:
+        note(message)
+    sections = loaded.report.sections
+    tables = [(results, dataset) for results in sections for dataset in results.datasets]
+    groups = list(dict.fromkeys(group for _, dataset in tables for group in dataset.groups))
+    found = choice.narrow(choice.candidates(groups), given, folder)
+    if not found:
+        raise UserError(f"found no finished runs in {folder}")
+    choice.check_settled(found, ("dataset", "setting"), folder)
+    rows, columns = {one.group for one in found}, {one.heading for one in found}
+    results, dataset = next(table for table in tables if found[0].group in table[1].groups)
+    dataset = replace(
+        dataset,
+        groups=[group for group in dataset.groups if group in rows],
+        columns=[heading for heading in dataset.columns if heading in columns],
+    )
+    title = charts.title_of(results, dataset)
+    if canvas := hyperparameters(dataset, title, drawing.palette(sections), score):
+        return canvas
+    raise UserError(
+        f"selection={results.rule.name} has no two draws with a score on every target in {folder}; "
+        "a sweep searches with draws=N"
+    )
+
+
+def _of_model(kind: str, folder: Path, given: Overrides) -> Any:
+    run = choice.find_run(folder, given)
+    after = reload(run, given)
 
     with gc.importing():
         from dabench.data.tasks import Classification
         from dabench.inspection import features, figures
         from dabench.report.formats import terminal
-        from dabench.report.table import Table
+        from dabench.report.table import Table, figure
 
     if kind in ("boundary", "translations"):
         return getattr(figures, kind)(after)
-    before = reload(given.get("before") or folder, given, untrained=not given.get("before"))
+    if given.get("before"):
+        job = run.job
+        alike: dict[str, Any] = {"dataset": job.config.data.entry.name, "target": job.held_out[0]}
+        alike |= {"sources": job.sources, "trial": job.trial}
+        plugins = {"plugins": given.get("plugins")}
+        run = choice.find_run(Path(given["before"]).expanduser(), plugins, preferred=alike)
+    before = reload(run, given, untrained=not given.get("before"))
     if kind == "features":
         return figures.embedding(before, after)
     if not isinstance(after.algorithm.task, Classification):
@@ -88,12 +155,13 @@ def _of_run(kind: str, folder: str, given: Overrides) -> Any:
         name: (features.source_error(trained), features.proxy_a_distance(trained))
         for name, trained in zip(names, (before, after), strict=True)
     }
-    rows = [[name, f"{error:.3f}", f"{distance:.3f}"] for name, (error, distance) in terms.items()]
+    rows = [[name, figure(error), figure(distance, 3)] for name, (error, distance) in terms.items()]
     footer = [
-        "target error ≤ source error + ½ distance + the least joint error (Ben-David et al. 2010)",
+        "target error ≤ source error + 50% × distance + the least joint error "
+        "(Ben-David et al. 2010)",
         "The last term needs target labels, and alignment can raise it. The distance is 0 for "
         "domains that a fresh linear probe cannot tell apart, and 2 for separable ones.",
     ]
     title = str(after.run.job)
-    print(terminal(Table(title, ["Model", "Source error", "Proxy A-distance"], rows, footer)))
+    print(terminal(Table(title, ["Model", "Source error (%)", "Proxy A-distance"], rows, footer)))
     return figures.bound(terms, title)

@@ -1,4 +1,4 @@
-"""The keys of the commands that reload a run."""
+"""The keys of the commands that choose a run, and reload it."""
 
 from dabench.config.keys import Key, keys_of
 from dabench.training.runtime import RuntimeConfig
@@ -7,4 +7,13 @@ RELOAD_KEYS = {
     **{name: keys_of(RuntimeConfig)[name] for name in ("data_dir", "device", "threads", "plugins")},
     "dataset.path": Key(str, None, "Where your own data is now, if it has moved."),
     "model.weights": Key(str, None, "Where the pretrained weights are now."),
+}
+CHOICE_KEYS = {
+    "dataset": Key(str, None, "In a folder of several runs, the dataset of the one to take."),
+    "setting": Key(str, None, "Its setting."),
+    "algorithm": Key(str, None, "Its algorithm, or the label of its row."),
+    "target": Key(str, None, "Its target."),
+    "sources": Key(list[str] | None, None, "Its sources, where a target has several choices."),
+    "trial": Key(int, None, "Its trial; the first by default."),
+    "draw": Key(int, None, "Its draw; by default, the one that its rule selects."),
 }

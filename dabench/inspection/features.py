@@ -49,8 +49,8 @@ def proxy_a_distance(trained: Trained) -> float:
 
 
 def source_error(trained: Trained) -> float:
-    """The fraction of the sources' validation examples that are misclassified."""
+    """The percentage of the sources' validation examples that are misclassified."""
     algorithm = trained.algorithm
     with trained.reading():
         held_out = trained.evaluator.view(with_target=False).source(algorithm.on_source, "val")
-    return float((algorithm.task.predictions(held_out.x) != held_out.y).float().mean())
+    return 100 * float((algorithm.task.predictions(held_out.x) != held_out.y).float().mean())

@@ -13,7 +13,7 @@ from dabench.data.tasks import Classification
 from dabench.errors import UserError
 from dabench.inspection import features
 from dabench.inspection.trained import Trained
-from dabench.report.charts import colours, figure
+from dabench.report.drawing import add_legend, colours, figure
 
 ACROSS = 10
 
@@ -29,6 +29,7 @@ def gallery(dataset: Dataset, labels: Mapping[str, str], title: str) -> Figure:
         for axis, (label, domain) in zip(axes[0], domains.items(), strict=True):
             _points(axis, np.asarray(domain.x), domain.y, classes)
             axis.set_title(label)
+        _legend(axes[0, -1], classes)
         return canvas
     if example.ndim != 4:
         raise UserError(f"{title} holds neither images nor points in a plane")
@@ -52,6 +53,7 @@ def embedding(before: Trained, after: Trained) -> Figure:
     from sklearn.manifold import TSNE
 
     canvas, axes = figure(2, 2, str(after.run.job))
+    canvas.set_figwidth(10.5)  # With room for the legends.
     for column, trained in zip(axes.T, (before, after), strict=True):
         found = features.samples(trained, most=500)
         z = torch.cat([sample.features for sample in found]).numpy()
@@ -62,6 +64,8 @@ def embedding(before: Trained, after: Trained) -> Figure:
         classes = task.classes if isinstance(task, Classification) else []
         _points(column[0], points, domain, names)
         _points(column[1], points, np.concatenate([sample.y for sample in found]), classes)
+        _legend(column[0], names)
+        _legend(column[1], classes)
         for axis, by in zip(column, ("domain", "class"), strict=True):
             axis.set(title=f"{describe(trained)}, by {by}", xticks=[], yticks=[])
     return canvas
@@ -96,6 +100,7 @@ def boundary(trained: Trained) -> Figure:
             sizes = 1 + 6 * weights.cpu().numpy()[: len(split)]
         _points(axis, points[name], split.loaded.domain.y[split.rows], classes, sizes)
         axis.set_title(name if sizes is None else f"{name}, sized by importance weight")
+    _legend(axes[0, -1], classes)
     return canvas
 
 
@@ -124,14 +129,14 @@ def translations(trained: Trained) -> Figure:
 
 
 def bound(terms: dict[str, tuple[float, float]], title: str) -> Figure:
-    """Source error and half the proxy A-distance, stacked as the bound adds them."""
+    """Source error in percent and half the proxy A-distance, stacked as the bound adds them."""
     canvas, axes = figure(1, 1, title)
     errors, distances = np.array(list(terms.values())).T
-    axes[0, 0].bar(list(terms), errors, label="source error")
-    axes[0, 0].bar(list(terms), distances / 2, bottom=errors, label="½ proxy A-distance")
-    axes[0, 0].set(ylabel="measurable terms of the bound on target error")
-    canvas.legend(loc="outside lower center", ncols=2)
-    return canvas
+    below, above = colours(2)
+    axes[0, 0].bar(list(terms), errors, color=below)
+    axes[0, 0].bar(list(terms), 100 * distances / 2, bottom=errors, color=above)
+    axes[0, 0].set(ylabel="measurable terms of the bound (%)")
+    return add_legend(canvas, {"source error": below, "½ proxy A-distance": above})
 
 
 def _inputs(dataset: Dataset, x: Any, rows: np.ndarray) -> Tensor:
@@ -139,15 +144,20 @@ def _inputs(dataset: Dataset, x: Any, rows: np.ndarray) -> Tensor:
 
 
 def _points(axis: Any, x: np.ndarray, y: np.ndarray, names: list[str], sizes: Any = None) -> None:
-    palette = colours(len(names))
     order = np.random.RandomState(0).permutation(len(x))  # So that no group hides another.
-    shades = np.array(palette)[y[order]] if names else y[order]
+    shades = np.array(colours(len(names)))[y[order]] if names else y[order]
     axis.scatter(
         *x[order].T, c=shades, s=6 if sizes is None else sizes[order], alpha=0.6, linewidths=0
     )
+
+
+def _legend(axis: Any, names: list[str]) -> None:
+    """To the right of the axes, where it covers no point."""
     if 0 < len(names) <= 12:
-        marks = [axis.scatter([], [], color=colour, s=20) for colour in palette]
-        axis.legend(marks, names, fontsize=7, loc="upper right", framealpha=0.7)
+        marks = [axis.scatter([], [], color=colour, s=20) for colour in colours(len(names))]
+        axis.legend(
+            marks, names, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+        )
 
 
 def _grid(title: str, rows: dict[str, list[Any]], headings: list[str]) -> Figure:

@@ -12,14 +12,14 @@ from dabench.algorithms.base import Algorithm
 from dabench.config.keys import Overrides
 from dabench.config.registry import Passed, Registry
 from dabench.errors import UserError, note
+from dabench.inspection.choice import find_run as find_run
 from dabench.plugins.importer import Importer
 from dabench.plugins.trust import trust, trusted
-from dabench.records import archive
-from dabench.records.folder import MODEL, RECORD, RunFolder
+from dabench.records.folder import RunFolder
 from dabench.records.identity import config_id
 from dabench.records.job import Job
 from dabench.records.kept_model import KeptModel
-from dabench.records.run import Damaged, Reader, Run
+from dabench.records.run import Run
 from dabench.records.staleness import Staleness
 from dabench.records.stored_config import with_entries
 from dabench.training.datasets import prepare_dataset
@@ -28,23 +28,6 @@ from dabench.training.inputs import RunData
 from dabench.training.runtime import RuntimeConfig
 from dabench.training.state import load_weights
 from dabench.training.trainer import load_data, new_algorithm
-
-
-def find_run(folder: Path) -> Run:
-    """The one run at or below a folder that kept its model."""
-    folder = folder.parent if folder.is_file() else folder
-    models = list(archive.find([folder], [MODEL]))
-    if not models:
-        raise UserError(
-            f"no run in {folder} kept its model. "
-            "`train` keeps one; a sweep does with keep_model=true."
-        )
-    if len(models) > 1:
-        raise UserError(f"{folder} holds {len(models)} runs; name one, such as {models[0].parent}")
-    try:
-        return Reader().read(models[0].with_name(RECORD))
-    except Damaged as error:
-        raise UserError(str(error)) from error
 
 
 def kept_model(run: Run) -> KeptModel:

@@ -4,26 +4,18 @@ import csv
 from functools import cache
 from pathlib import Path
 
-from dabench.config.compose import compose
 from dabench.config.entry import AlgorithmEntry, DatasetEntry
 from dabench.config.registry import Registry
-from dabench.config.schema import RunConfig
-from dabench.errors import UserError, count
+from dabench.errors import UserError
 from dabench.report import export, formats, leaderboard
+from dabench.report.departures import departures
 from dabench.report.groups import Group
 from dabench.report.results import AVERAGE, DatasetResults, RuleResults
 from dabench.report.table import ABSENT, Table, figure
 from dabench.selection.base import Rule
 
 CREDIT = "Published by Gulrajani and Lopez-Paz (2020): 3 trials of 20 draws, ± the standard error."
-TRIALS, DRAWS = 3, 20
 _SHIPPED = Registry()
-_STANDING = {
-    "digits": "MNIST domains depend on the trial alone.",
-    "photos": "Validation images are not augmented, the last step is evaluated, and training "
-    "crops are cut from images already resized.",
-    "frozen": "No image is augmented, and the last step is evaluated.",
-}
 
 
 @cache
@@ -87,21 +79,24 @@ def _leaderboard(rule: Rule) -> Table:
 
 
 def beside(results: RuleResults) -> list[Table]:
-    """For each dataset, our cells beside the published ones."""
-    tables = [_beside(results, dataset) for dataset in results.datasets]
-    none = [
-        f"{d.label}: no published figure for this rule and setting."
-        for d, t in zip(results.datasets, tables, strict=True)
-        if not t.rows
+    """Our cells beside the published ones, for each dataset that has any."""
+    return [table for dataset in results.datasets if (table := _beside(results, dataset)).rows]
+
+
+def unmatched(results: RuleResults) -> list[str]:
+    """A note for each dataset that `beside` has no table for."""
+    return [
+        f"{dataset.label} has no published figure for these runs under "
+        f"selection={results.rule.name}."
+        for dataset in results.datasets
+        if not _beside(results, dataset).rows
     ]
-    absent = [Table("Published figures", ["Dataset"], [[line] for line in none])] if none else []
-    return [table for table in tables if table.rows] + absent
 
 
 def _beside(results: RuleResults, dataset: DatasetResults) -> Table:
     rows = []
     credits: dict[str, None] = {}
-    departures: dict[str, list[str]] = {}
+    departing: dict[str, list[str]] = {}
     for group in dataset.groups:
         for heading in dataset.headings if len(dataset.columns) > 1 else dataset.columns:
             cell = dataset.cells.get((group.label, heading))
@@ -114,13 +109,13 @@ def _beside(results: RuleResults, dataset: DatasetResults) -> Table:
             )
             credits[f"Published by {theirs['source']}." if "source" in theirs else CREDIT] = None
         if rows and rows[-1][0] == group.label:
-            for departure in _departures(group):
-                departures.setdefault(departure, []).append(group.label)
+            for departure in departures(group, _SHIPPED):
+                departing.setdefault(departure, []).append(group.label)
     compared = len({row[0] for row in rows})
     footer = [f"Model selection: {results.rule.title(results.setting)}", *credits]
     footer += [
         f"Departure{'' if len(labels) == compared else ' in ' + ', '.join(labels)}: {text}"
-        for text, labels in departures.items()
+        for text, labels in departing.items()
     ]
     header = ["Algorithm", "Target", "Ours", "Published", "Difference"]
     return Table(
@@ -139,43 +134,3 @@ def _figure(results: RuleResults, group: Group, heading: str) -> dict[str, str] 
     if results.setting != "adaptation" or targets != set(data.targets):
         return None
     return next((r for r in _read("digits") if (r["dataset"], r["algorithm"]) == names), None)
-
-
-def _departures(group: Group) -> list[str]:
-    config, found = group.config, []
-    leaderboard_run = config.data.setting == "generalization"
-    if leaderboard_run and (len(group.trials), len(group.draws)) != (TRIALS, DRAWS):
-        found.append(f"{count(len(group.trials), 'trial')} of {count(len(group.draws), 'draw')}.")
-    if "harness" in config.names:
-        values = ", ".join(f"{key}={value}" for key, value in config.values.items())
-        return [*found, f"These are DomainBed's own logs, made with {values}."]
-    dataset = _SHIPPED.entry(DatasetEntry, config.data.entry.name)
-    algorithm = _SHIPPED.entry(AlgorithmEntry, config.algorithm.entry.name)
-    given = {"dataset": dataset.name, "algorithm": algorithm.name, "setting": config.data.setting}
-    found += _differences(config, compose(_SHIPPED, given | algorithm.as_published))
-    found += {f"Other data: {run.data.caveat}." for run in group.runs.values() if run.data.caveat}
-    standing = [dataset.departs]
-    if leaderboard_run:
-        standing += [
-            algorithm.departs,
-            _STANDING.get("frozen" if config.model.frozen else str(dataset.family)),
-        ]
-    return found + list(filter(None, standing))
-
-
-def _differences(ours: RunConfig, theirs: RunConfig) -> list[str]:
-    found = []
-    same_model = ours.model.entry.name == theirs.model.entry.name
-    if not same_model:
-        found.append(f"The model is {ours.model.entry.name}, not {theirs.model.entry.name}.")
-    for key in dict.fromkeys([*theirs.values, *ours.values]):
-        if key.startswith("model.") and not same_model and key != "model.frozen":
-            continue
-        own, due = (
-            f"{config.values.get(key)}"
-            + (f" (searched over {config.search[key]})" if key in config.search else "")
-            for config in (ours, theirs)
-        )
-        if own != due and ((key in ours.values and key in theirs.values) or ours.values.get(key)):
-            found.append(f"{key} is {own}, not {due}.")
-    return found

@@ -30,6 +30,14 @@ class Launch:
     """How many were not started, since their row kept failing."""
     failures: list[str] = field(default_factory=list)
 
+    def failure_message(self) -> str:
+        """How many runs failed and were stopped, and the first cause."""
+        stopped = f", so {self.stopped:,} more did not start" if self.stopped else ""
+        return (
+            f"{count(len(self.failures), 'run')} failed{stopped}; the same command retries them. "
+            f"The first was {self.failures[0]}"
+        )
+
 
 def launch(sweep: Sweep) -> Launch:
     """Run a sweep in worker processes or on Slurm, and keep its plan in its folder."""

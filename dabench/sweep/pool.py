@@ -2,10 +2,11 @@
 
 import logging
 import os
+import re
 import signal
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -13,14 +14,54 @@ from dataclasses import replace
 from typing import Any
 
 from dabench import process
+from dabench.config.schema import RunConfig
 from dabench.errors import LOG, UserError, note
 from dabench.plugins import live
-from dabench.sweep.work import FailureWatch, Outcome, WorkItem, dependencies, waves
+from dabench.sweep.work import Outcome, WorkItem, dependencies, waves
 from dabench.sweep.worker import Observer, run_job, store_error, warm_up
 from dabench.training.runtime import RuntimeConfig
 
 RETRY_SECONDS = 0.5
 Outcomes = Iterator[tuple[WorkItem, Outcome]]
+
+
+class FailureWatch:
+    """Stops a row whose first runs all fail in the same way.
+
+    Each of its targets is still tried once, since the fault may lie in one target's data.
+    """
+
+    PATIENCE = 3
+
+    def __init__(self) -> None:
+        self._causes: dict[RunConfig, list[str]] = defaultdict(list)
+        self._failed: set[tuple[object, ...]] = set()
+        self._working: set[RunConfig] = set()
+
+    def note(self, item: WorkItem, outcome: Outcome) -> None:
+        """Take in how an item ended."""
+        job = item.job
+        if outcome.state == "failed":
+            self._causes[job.config].append(outcome.message)
+            self._failed.add((job.config, job.sources, job.held_out))
+        elif outcome.state in ("done", "diverged"):
+            self._working.add(job.config)
+
+    def verdict(self, item: WorkItem) -> Outcome | None:
+        """The outcome of an item that should not be started."""
+        job, first = item.job, self._causes[item.job.config][: self.PATIENCE]
+        # The repeat of a draw that did not win is skipped, and must not count as stopped.
+        if item.is_proven or item.only_if_it_wins or job.config in self._working:
+            return None
+        if (
+            len(first) < self.PATIENCE
+            or (job.config, job.sources, job.held_out) not in self._failed
+        ):
+            return None
+        # One fault names other sizes in each draw, but the same line.
+        if len({re.sub(r"(line \d+)|\d+", r"\1", cause) for cause in first}) > 1:
+            return None
+        return Outcome("stopped", f"its first runs all failed with {first[0]}")
 
 
 class Slot:

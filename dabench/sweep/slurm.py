@@ -23,6 +23,7 @@ from dabench.training.runtime import RuntimeConfig
 POLL_SECONDS = 3
 QUEUE_POLL_SECONDS = 15
 MOST_REQUEUES = 1000
+_STOPPED = "not started: "
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Pack:
                 if outcome.state == "stopped":  # The launcher learns of it from the run's folder.
                     store_error(
                         item.job.folder(self.runtime.output_dir),
-                        f"not started: {outcome.message}\n",
+                        f"{_STOPPED}{outcome.message}\n",
                     )
 
     def checkpoint(self) -> submitit.helpers.DelayedSubmission:
@@ -156,6 +157,9 @@ def _outcome(item: WorkItem, output_dir: Path, ended_job: str | None) -> Outcome
         return outcome
     with suppress(FileNotFoundError):
         cause = folder.error.read_text(encoding="utf-8").strip().rpartition("\n")[2]
+        if cause.startswith(_STOPPED):
+            folder.error.unlink()  # It is missing, as after a local launch, and has not failed.
+            return Outcome("stopped", cause.removeprefix(_STOPPED))
         return Outcome("failed", f"{cause} (see {folder.error})")
     if not ended_job:
         return None
