@@ -24,6 +24,8 @@ from dabench.errors import UserError, check_known, note, unknown
 from dabench.inspection import choice
 from dabench.inspection.config import CHOICE_KEYS, RELOAD_KEYS
 from dabench.plugins.trust import trust
+from dabench.records.job import Job
+from dabench.records.run import Run
 from dabench.training.runtime import RuntimeConfig
 
 KINDS = ("gallery", "curves", "hyperparameters", "features", "boundary", "translations", "distance")
@@ -126,6 +128,17 @@ def _hyperparameters(folder: Path, given: Overrides) -> Any:
     )
 
 
+def _earlier(folder: Path, job: Job, given: Overrides) -> Run:
+    """The run to compare with; in a sweep's folder, source only on the same target and trial."""
+    alike = {"dataset": job.config.data.entry.name, "setting": job.config.data.setting}
+    alike |= {"target": job.held_out[0], "algorithm": "erm"}
+    preferred = {**alike, "sources": job.sources, "trial": job.trial}
+    try:
+        return choice.find_run(folder, {"plugins": given.get("plugins")}, preferred=preferred)
+    except choice.SeveralRuns as error:
+        raise UserError(f"before={folder} holds several runs; name the folder of one") from error
+
+
 def _of_model(kind: str, folder: Path, given: Overrides) -> Any:
     run = choice.find_run(folder, given)
     after = reload(run, given)
@@ -139,11 +152,7 @@ def _of_model(kind: str, folder: Path, given: Overrides) -> Any:
     if kind in ("boundary", "translations"):
         return getattr(figures, kind)(after)
     if given.get("before"):
-        job = run.job
-        alike: dict[str, Any] = {"dataset": job.config.data.entry.name, "target": job.held_out[0]}
-        alike |= {"sources": job.sources, "trial": job.trial}
-        plugins = {"plugins": given.get("plugins")}
-        run = choice.find_run(Path(given["before"]).expanduser(), plugins, preferred=alike)
+        run = _earlier(Path(given["before"]).expanduser(), run.job, given)
     before = reload(run, given, untrained=not given.get("before"))
     if kind == "features":
         return figures.embedding(before, after)

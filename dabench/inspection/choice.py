@@ -29,6 +29,10 @@ from dabench.selection.choose import choose, supports
 NO_MODEL = "kept its model. `train` keeps one; a sweep does with keep_model=true."
 
 
+class SeveralRuns(UserError):
+    """The keys fit more than one run."""
+
+
 @dataclass(frozen=True)
 class Candidate:
     """A run, and the row of a table that has it."""
@@ -84,11 +88,13 @@ def find_run(
         name, reason = str(run.job), ""
     else:
         found, plans = _candidates(folder, keys.get("plugins"))
-        found = narrow(found, keys, folder)
-        if needs_model and not (found := [c for c in found if _has_model(c.run)]):
-            raise UserError(f"no run in {folder} with these keys {NO_MODEL}")
+        # A run that lacks the draw or the model must not give way to one of another target.
+        found = narrow(found, {**keys, "trial": None, "draw": None}, folder)
         for key, value in (preferred or {}).items():
             found = _matching(found, key, value) or found
+        found = narrow(found, keys, folder)
+        if needs_model and not (found := [one for one in found if _has_model(one.run)]):
+            raise UserError(f"no run in {folder} with these keys {NO_MODEL}")
         check_settled(found, ("dataset", "setting", "algorithm", "target", "sources"), folder)
         first = min(one.run.job.trial for one in found)
         chosen, reason = _selected(_matching(found, "trial", first), plans)
@@ -128,7 +134,7 @@ def check_settled(found: list[Candidate], keys: Sequence[str], folder: Path) -> 
             values[key, *within].add(one.spellings(key)[0])
     if unsettled := dict.fromkeys(str(at[0]) for at, own in values.items() if len(own) > 1):
         lines = "".join(f"\n  {_options(found, key)}" for key in unsettled)
-        raise UserError(f"{folder} holds several runs; choose with{lines}")
+        raise SeveralRuns(f"{folder} holds several runs; choose with{lines}")
 
 
 def _candidates(folder: Path, plugins: Any) -> tuple[list[Candidate], list[Plan]]:

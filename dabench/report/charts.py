@@ -27,7 +27,7 @@ def charts(results: RuleResults, palette: Palette | None = None) -> Iterator[Fig
 
 def title_of(results: RuleResults, dataset: DatasetResults) -> str:
     """Every figure names its dataset and its rule."""
-    return f"{dataset.label}, {results.rule.title(results.setting)}"
+    return f"{dataset.label} (selection: {results.rule.title(results.setting)})"
 
 
 def scores(dataset: DatasetResults, title: str, palette: Palette) -> Figure:

@@ -148,4 +148,5 @@ def _value(value: Value) -> str:
 
 
 def _search(space: Value) -> str:
-    return "fixed" if space is None else f"drawn from {typed(space)}"
+    # A key that is drawn `like` a fixed one has the single choice of being unset.
+    return "fixed" if space in (None, [None]) else f"drawn from {typed(space)}"

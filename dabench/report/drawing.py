@@ -82,16 +82,16 @@ def fit_scale(axis: Axes, which: str, values: Sequence[float], ratio: float) -> 
         ratio: by how much the largest size must exceed the smallest for that.
     """
     finite = np.array(values, float)[np.isfinite(values)]
-    sizes = np.abs(finite[finite != 0])
-    if not len(sizes) or sizes.max() < ratio * sizes.min() or np.median(sizes) > sizes.max() / 3:
+    sizes = np.sort(np.abs(finite[finite != 0]))
+    if not len(sizes) or sizes[-1] < max(ratio * sizes[0], 3 * sizes[(len(sizes) - 1) // 2]):
         return
     set_scale, ticks = getattr(axis, f"set_{which}scale"), getattr(axis, f"{which}axis")
     if (finite > 0).all():
         set_scale("log")
-        steps = (1,) if sizes.max() > 100 * sizes.min() else (1, 3)
+        steps = (1,) if sizes[-1] > 100 * sizes[0] else (1, 3)
         ticks.set_major_locator(LogLocator(subs=steps, numticks=5))
     else:  # A default of 0 stays in sight, beside draws that span decades.
-        smallest = 10 ** math.floor(math.log10(max(sizes.min(), sizes.max() / 1e6)))
+        smallest = 10 ** math.floor(math.log10(max(sizes[0], sizes[-1] / 1e6)))
         set_scale("symlog", linthresh=smallest)
         ticks.get_major_locator().set_params(numticks=4)
     ticks.set_major_formatter("{x:g}")  # The usual one writes math, which is switched off.

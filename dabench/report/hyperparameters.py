@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dabench.errors import count
 from dabench.overrides import typed
+from dabench.records.job import heading_of
 from dabench.records.run import Run
 from dabench.report import drawing
 from dabench.report.curves import source_validation
@@ -51,7 +51,7 @@ def hyperparameters(
         return None
     columns = dataset.columns
     where = f"target {columns[0]}" if len(columns) == 1 else f"mean of {len(columns)} targets"
-    title = f"{title}: each draw at its selected checkpoint, {where}"
+    title = f"{title}\nEach draw at its selected checkpoint, {where}"
     title += f" ({count(unscored, 'draw')} with no score left out)" * bool(unscored)
     canvas, axes = drawing.panels(len(points), title, sharey=True)
     for axis, (key, rows) in zip(axes, points.items(), strict=True):
@@ -70,15 +70,27 @@ def _draws(
 
     That is NaN where a target is lacking, since a mean of the easy ones would flatter the draw.
     """
-    choices: dict[tuple[int, int], list[Choice]] = defaultdict(list)
-    for heading in dataset.columns:
-        if cell := dataset.cells.get((group.label, heading)):
-            for choice in (choice for own in cell.contenders.values() for choice in own):
-                choices[choice.run.job.trial, choice.run.job.draw].append(choice)
+    cells = (dataset.cells.get((group.label, heading)) for heading in dataset.columns)
+    scores = {
+        choice.run: score(choice)
+        for cell in filter(None, cells)
+        for own in cell.contenders.values()
+        for choice in own
+    }
+    draws: dict[tuple[int, int], list[Run]] = defaultdict(list)
+    for run in group.runs.values():
+        job, (target, *others) = run.job, run.job.held_out
+        if not others and heading_of(job.config.data, job.sources, target) in dataset.columns:
+            draws[job.trial, job.draw].append(run)
     size = len(dataset.columns)
     return [
-        (own[0].run, float(np.mean([score(one) for one in own])) if len(own) == size else math.nan)
-        for own in choices.values()
+        (
+            runs[0],
+            sum(scores.get(run, math.nan) for run in runs) / size
+            if len(runs) == size
+            else math.nan,
+        )
+        for runs in draws.values()
     ]
 
 

@@ -116,13 +116,11 @@ class Loop:
         self.history.stats.append({"step": done + steps[-1], **stats})
         if not all(map(math.isfinite, stats.values())):
             # The running sums show the very step at which it happened.
-            step, name = min(
-                (step, name)
-                for name, own in sums.items()
-                for step, total in own
-                if not total.isfinite()
-            )
-            raise Diverged(f"`{name}` stopped being finite at step {step}")
+            broken = [(at, k) for k, own in sums.items() for at, sum_ in own if not sum_.isfinite()]
+            first = min(broken)[0]
+            # A term takes the total with it, and the term is what the user must find.
+            names = " and ".join(f"`{name}`" for at, name in broken if at == first)
+            raise Diverged(f"{names} stopped being finite at step {first}")
 
     def _measure(self, step: int, final: bool) -> Row:
         row = self._take(sorted(self.measures))

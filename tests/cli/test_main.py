@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from helpers.commands import dabench
+from helpers.plugins import ENTRY, weighted
 
 from dabench.errors import UserError
 
@@ -57,3 +58,11 @@ def test_listing_planning_and_reporting_need_no_torch(arguments):
     )
     assert done.returncode == 0, done.stderr
     assert "ERM" in done.stdout
+
+
+def test_the_list_fits_100_columns_and_loses_nothing(cli):
+    summary = " ".join(f"word{number}" for number in range(60))
+    weighted(entry=f"{ENTRY}summary: {summary}")
+    printed = cli("list", "plugins=mine").out
+    assert max(map(len, printed.splitlines())) <= 100
+    assert f"mine {summary} [generalization, adaptation]" in " ".join(printed.split())
