@@ -14,9 +14,10 @@ from dabench.config.registry import Passed
 from dabench.data.tasks import Classification, Regression
 from dabench.data.torch_datasets import Contents
 from dabench.errors import UserError, check_known
-from dabench.inspection.config import RELOAD_KEYS
+from dabench.inspection.choice import find_run
+from dabench.inspection.config import CHOICE_KEYS, RELOAD_KEYS
 from dabench.inspection.predictor import Predictor
-from dabench.inspection.trained import Trained, find_run, kept_model, load_kept, reloaded
+from dabench.inspection.trained import Trained, kept_model, load_kept, reloaded
 from dabench.plugins import live
 from dabench.records import provenance
 from dabench.records.run import Run
@@ -32,13 +33,20 @@ def load_model(folder: str | Path, **keywords: Any) -> nn.Module:
     in [0, 1]) or texts. Its `classes` name the columns of its outputs, which are logits.
 
     Args:
-        folder: a run's folder, or one that holds a single kept model.
+        folder: a run's folder, or one that holds several, such as a sweep's.
         keywords: `device`, which is the CPU by default; `data_dir`, `plugins`, `dataset.path` or
             `model.weights` for what has moved; and `algorithm`, `model` or `dataset` for a class
-            that another process passed to `train`.
+            that another process passed to `train`. As for `dabench evaluate`, the names `dataset`,
+            `setting`, `algorithm`, `target` and `sources`, a `trial` and a `draw` choose a run.
     """
-    check_known("key", keywords, [*RELOAD_KEYS, *provenance.SCHEMAS, "dataset.task"])
-    run = find_run(Path(folder).expanduser())
+    check_known("key", keywords, [*RELOAD_KEYS, *CHOICE_KEYS, *provenance.SCHEMAS, "dataset.task"])
+    # A name chooses a run; a class or a mapping of datasets is code to load it with.
+    chosen = {
+        key: keywords.pop(key)
+        for key in CHOICE_KEYS
+        if isinstance(keywords.get(key), str | int | list | tuple)
+    }
+    run = find_run(Path(folder).expanduser(), chosen | {"plugins": keywords.get("plugins")})
     with (
         as_overrides({"device": "cpu"} | keywords) as (given, passed),
         devices.borrowed(given["device"]),

@@ -6,7 +6,7 @@ from typing import Any
 from dabench.api.keywords import as_overrides
 from dabench.api.results import Results
 from dabench.config.keys import build
-from dabench.errors import UserError, count
+from dabench.errors import UserError
 from dabench.plugins.trust import trust
 from dabench.records.archive import Archive
 from dabench.report import export
@@ -21,8 +21,8 @@ from dabench.sweep.planning import Sweep, plan_sweep
 class SweepFailed(UserError):
     """Some runs failed. `failures` says why, and `results` has the others, if there are any."""
 
-    def __init__(self, failures: list[str], results: Results | None) -> None:
-        super().__init__(f"{count(len(failures), 'run')} failed; the same command retries them")
+    def __init__(self, message: str, failures: list[str], results: Results | None) -> None:
+        super().__init__(message)
         self.failures, self.results = failures, results
         self.add_note("\n".join(failures[:5]))
 
@@ -50,14 +50,14 @@ def run_sweep(name: str | Path | None = None, /, **keywords: Any) -> Results:
         launched = launch(sweep)
     runs = list(launched.status.finished.values())
     if not runs:
-        raise SweepFailed(launched.failures, None)
+        raise SweepFailed(launched.failure_message(), launched.failures, None)
     notes: list[str] = []
     groups = group_runs(Archive(runs, [sweep.plan]), sweep.registry, notes)
     results = Results(Report.of(groups, sweep.registry, config, notes))
     if sweep.runtime.wandb.mode != "off":
         _track(sweep, results.report)
     if launched.failures:
-        raise SweepFailed(launched.failures, results)
+        raise SweepFailed(launched.failure_message(), launched.failures, results)
     return results
 
 

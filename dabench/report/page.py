@@ -8,6 +8,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from dabench.report.charts import charts
+from dabench.report.drawing import palette
 from dabench.report.results import RuleResults
 from dabench.report.table import Table
 
@@ -16,7 +17,9 @@ def page(sections: list[RuleResults], tables: list[Table], notes: list[str]) -> 
     """The HTML of some tables and notes, with the sections' charts."""
     source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    figures = [(c.get_suptitle(), _encoded(c)) for results in sections for c in charts(results)]
+    colours = palette(sections)
+    canvases = (canvas for results in sections for canvas in charts(results, colours))
+    figures = [(canvas.get_suptitle(), _encoded(canvas)) for canvas in canvases]
     return template.render(tables=tables, figures=figures, notes=notes)
 
 

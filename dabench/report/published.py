@@ -74,8 +74,8 @@ def _leaderboard(rule: Rule) -> Table:
         if (AVERAGE, entry.name, AVERAGE) in cells
     ]
     header = ["Algorithm", *(entry.label for entry in datasets), "Average"]
-    footer = [f"Model selection: {rule.title('generalization')}", CREDIT]
-    return Table("Published results, not measured by dabench", header, rows, footer)
+    title = "Published results, not measured by dabench"
+    return Table(title, header, rows, [CREDIT], rule=rule.title("generalization"))
 
 
 def beside(results: RuleResults) -> list[Table]:
@@ -112,15 +112,14 @@ def _beside(results: RuleResults, dataset: DatasetResults) -> Table:
             for departure in departures(group, _SHIPPED):
                 departing.setdefault(departure, []).append(group.label)
     compared = len({row[0] for row in rows})
-    footer = [f"Model selection: {results.rule.title(results.setting)}", *credits]
+    footer = list(credits)
     footer += [
         f"Departure{'' if len(labels) == compared else ' in ' + ', '.join(labels)}: {text}"
         for text, labels in departing.items()
     ]
     header = ["Algorithm", "Target", "Ours", "Published", "Difference"]
-    return Table(
-        f"{dataset.label} beside the published figures", header, rows, footer, text_columns=2
-    )
+    title = f"{dataset.label} beside the published figures"
+    return Table(title, header, rows, footer, text_columns=2, rule=results.rule_title)
 
 
 def _figure(results: RuleResults, group: Group, heading: str) -> dict[str, str] | None:

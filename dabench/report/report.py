@@ -60,6 +60,7 @@ class Report:
                 comparison.compare_with(results, str(baseline))
             elif baselines:
                 report.notes.append(f"{results.title} has no baseline row {config.baseline}")
+            report.notes += published.unmatched(results) if config.published else []
         report.notes = list(dict.fromkeys(report.notes))
         return report
 

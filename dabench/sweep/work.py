@@ -1,6 +1,5 @@
 """One run for a launcher to start, and the order in which such items may go."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +7,6 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Literal
 
-from dabench.config.schema import RunConfig
 from dabench.records.job import Job
 from dabench.records.kept_model import KeptModel
 from dabench.records.run import Damaged, Reader, stored_runs
@@ -81,29 +79,6 @@ class WorkItem:
                     Outcome("diverged", run.divergence or "") if run.diverged else Outcome("done")
                 )
         return None
-
-
-class FailureWatch:
-    """Stops a row whose first runs all fail in the same way."""
-
-    PATIENCE = 3
-
-    def __init__(self) -> None:
-        self._first: dict[RunConfig, list[str | None]] = defaultdict(list)
-
-    def note(self, item: WorkItem, outcome: Outcome) -> None:
-        """Take in how an item ended."""
-        if outcome.state in ("done", "diverged", "failed"):
-            self._first[item.job.config].append(
-                outcome.message if outcome.state == "failed" else None
-            )
-
-    def verdict(self, item: WorkItem) -> Outcome | None:
-        """The outcome of an item that should not be started."""
-        causes = self._first[item.job.config]
-        if item.is_proven or len(causes) < self.PATIENCE or None in causes or len(set(causes)) > 1:
-            return None
-        return Outcome("stopped", f"its first runs all failed with {causes[0]}")
 
 
 def successful_runs(output_dir: Path) -> Lookup:

@@ -197,7 +197,7 @@ def test_expected_score_by_draws_is_the_mean_over_subsets(cli):
 
 def test_published_figures_stand_beside_ours_with_the_departures(cli):
     run_here(datasets=["colored_mnist_mini"], targets=["-90%"], trials=1, steps=1)
-    assert "no published figure" in cli("report", "out", "published=true").out
+    assert "no published figure" in cli("report", "out", "published=true").err
     log("s/a", [(1, 1, 0.125)])
     printed = cli("report", "s", "published=true").out
     assert re.search(r"ERM +-90% +12\.5 +10\.0 ± 0\.1 +\+2\.5", printed)
