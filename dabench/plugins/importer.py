@@ -1,8 +1,9 @@
 """Imports a user's modules from the very text that a run's record holds the hash of."""
 
 import importlib
+import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from itertools import accumulate
@@ -40,6 +41,7 @@ class Importer:
         self._modules: dict[str, ModuleType | None] = {}
         self._set_aside: dict[str, ModuleType] = {}
         self._files: dict[str, dict[str, Path]] = {}
+        self._foreseen: set[Path] = set()
 
     def load(self, target: str) -> Any:
         """The class or function that a `_target_` names."""
@@ -61,28 +63,37 @@ class Importer:
             self._files[module] = self.files_of(module)
             return found
 
-    def hashes(self, target: str) -> dict[Path, str]:
-        """The syntax hash of each of the user's files that a target imports."""
+    def hashes(self, target: str, strings: Iterable[str] = ()) -> dict[Path, str]:
+        """The syntax hash of each of the user's files that a target imports.
+
+        Args:
+            strings: those among its arguments, which may name more code for it to load.
+        """
         self.load(target)
         files = self._files.get(target.rpartition(".")[0], {})
+        if any(syntax.loads_by_name(self.text(path)) for path in files.values()):
+            with self.active():
+                named = self._reached(self._named_by(strings, self._roots), by_name=True)
+                for name in named if self.folders else ():
+                    self._take_over(name)
+            files = files | named
         return {path: syntax.syntax_hash(self.text(path)) for path in files.values()}
 
-    def files_of(self, module: str) -> dict[str, Path]:
-        """The user's modules that one imports, at any depth and with itself. Runs no code."""
+    def unforeseen(self) -> dict[Path, str]:
+        """The same for plug-in files that were imported, though no target's text leads to them."""
+        paths = sorted(self._texts.keys() - self._foreseen)
+        own = (path for path in paths if any(map(path.is_relative_to, self.folders)))
+        return {path: syntax.syntax_hash(self.text(path)) for path in own}
+
+    def files_of(self, module: str, by_name: bool = True) -> dict[str, Path]:
+        """The user's modules that one imports, at any depth and with itself. Runs no code.
+
+        Args:
+            by_name: whether to count those that it may load through a string.
+        """
         self._packages.add(module.partition(".")[0])
-        found: dict[str, Path] = {}
-        pending, seen = [module], set()
         with self.active():
-            while pending:
-                for name in accumulate(pending.pop().split("."), "{}.{}".format):
-                    if name in seen or name.partition(".")[0] in modules.LIBRARIES:
-                        continue
-                    seen.add(name)
-                    path = modules.locate(name, self._roots)
-                    if path and self._is_theirs(name, path):
-                        found[name] = path
-                        pending += self._imported_by(name, path)
-        return found
+            return self._reached([module], by_name)
 
     def text(self, path: Path) -> bytes:
         """A file as it was when this importer first read it."""
@@ -132,6 +143,41 @@ class Importer:
             if any(self._is_theirs(name, folder) for folder in folders):
                 self._modules.setdefault(name, None)
         return spec
+
+    def _reached(self, pending: list[str | Path], by_name: bool) -> dict[str, Path]:
+        """Some modules and scripts, and all that they lead to. A script goes by its path."""
+        found: dict[str, Path] = {}
+        seen = set[str]()
+        while pending:
+            for name, path in self._located(pending.pop(), seen):
+                found[name] = path
+                pending += self._imported_by(name if name != str(path) else "", path)
+                if by_name and syntax.loads_by_name(text := self.text(path)):
+                    pending += self._named_by(syntax.strings(text), [path.parent, *self._roots])
+        self._foreseen.update(found.values())
+        return found
+
+    def _located(self, wanted: str | Path, seen: set[str]) -> Iterator[tuple[str, Path]]:
+        is_script = isinstance(wanted, Path)
+        names = [str(wanted)] if is_script else accumulate(str(wanted).split("."), "{}.{}".format)
+        for name in names:
+            if name not in seen and name.partition(".")[0] not in modules.LIBRARIES:
+                seen.add(name)
+                path = Path(name) if is_script else modules.locate(name, self._roots)
+                if path and self._is_theirs(name, path):
+                    yield name, path
+
+    def _named_by(self, strings: Iterable[str], folders: list[Path]) -> list[str | Path]:
+        """The modules and scripts that strings may stand for; for a folder, all that it holds."""
+        found: list[str | Path] = []
+        for string in strings:
+            if re.fullmatch(r".{1,200}\.py", string):
+                places = [Path(string), *(folder / string.lstrip("/") for folder in folders)]
+                found += [place.resolve() for place in places if place.is_file()]
+            elif match := re.fullmatch(r"(\w{1,99}(?:\.\w{1,99})*)(?:\.|:[\w.]+)?", string):
+                inside = (folder.joinpath(*match[1].split(".")) for folder in folders)
+                found += [match[1], *(p for one in inside for p in sorted(one.glob("[!.]*.py")))]
+        return found
 
     def _take_over(self, module: str) -> None:
         """What the caller has imported may be older than its file, so it is imported again."""

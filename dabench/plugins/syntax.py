@@ -6,6 +6,8 @@ from functools import lru_cache
 from dabench.files import digest
 
 _DYNAMIC_IMPORTS = {"import_module", "__import__"}
+_LOADERS = _DYNAMIC_IMPORTS | {"instantiate", "get_object", "get_class", "get_method", "locate"}
+_LOADERS |= {"run_path", "run_module", "spec_from_file_location", "resolve_name", "exec"}
 
 
 @lru_cache(maxsize=4096)
@@ -29,7 +31,7 @@ def imports(text: bytes, package: str) -> tuple[list[str], bool]:
     Args:
         package: the one that its relative imports start from.
     """
-    nodes = list(ast.walk(tree)) if (tree := _parse(text)) else []
+    nodes = _nodes(text)
     found = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     for node in nodes:
         if isinstance(node, ast.ImportFrom):
@@ -37,8 +39,29 @@ def imports(text: bytes, package: str) -> tuple[list[str], bool]:
             parent = parts[: len(parts) - node.level + 1] if node.level else []
             base = ".".join(filter(None, [*parent, node.module]))
             found += [base, *(f"{base}.{alias.name}".lstrip(".") for alias in node.names)]
-    words = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
-    return [name for name in found if name], bool(words & _DYNAMIC_IMPORTS)
+    return [name for name in found if name], _mentions(nodes, _DYNAMIC_IMPORTS)
+
+
+@lru_cache(maxsize=4096)
+def loads_by_name(text: bytes) -> bool:
+    """Whether a module may load code that a string names, as Hydra's `instantiate` does."""
+    return _mentions(_nodes(text), _LOADERS)
+
+
+@lru_cache(maxsize=4096)
+def strings(text: bytes) -> list[str]:
+    """A module's string constants."""
+    constants = (node.value for node in _nodes(text) if isinstance(node, ast.Constant))
+    return [value for value in constants if isinstance(value, str)]
+
+
+def _mentions(nodes: list[ast.AST], words: set[str]) -> bool:
+    fields = ("id", "attr", "name")
+    return any(getattr(node, field, None) in words for node in nodes for field in fields)
+
+
+def _nodes(text: bytes) -> list[ast.AST]:
+    return list(ast.walk(tree)) if (tree := _parse(text)) else []
 
 
 def _parse(text: bytes) -> ast.Module | None:

@@ -69,7 +69,7 @@ def text_hash(targets: list[str], importer: Importer) -> str:
     """Format 1's hash of some classes of a user's, from their files as they are now."""
     texts = {}
     for module in (target.rpartition(".")[0] for target in targets):
-        files = importer.files_of(module)
+        files = importer.files_of(module, by_name=False)
         for name, path in files.items():
             is_plugin = any(map(path.is_relative_to, importer.folders))
             is_above = module.startswith(f"{name}.")

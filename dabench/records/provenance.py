@@ -1,7 +1,7 @@
 """What code made a run: versions for what is shipped, and hashes for what is a user's."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from dabench.plugins.syntax import syntax_hash
 
 CORE_VERSION = 1
 """Raise it when a change outside any entry moves the stored curves."""
-FILE, PARENT, DATA = "file:", "parent:", "data:"
+FILE, PARENT, DATA, PATH = "file:", "parent:", "data:", "path:"
 SCHEMAS: dict[str, Any] = {s.kind: s for s in (DatasetEntry, ModelEntry, AlgorithmEntry)}
 # The other keys of an entry are labels, or give values, which are in a run's identity.
 _SHAPING_KEYS = ("trains_on", "unlabelled", "beside", "discover")
@@ -33,13 +33,22 @@ def code_of(config: RunConfig, measures: Iterable[str], importer: Importer) -> C
             if not entry.is_shipped:
                 parents = shipped_parents(entry.kind, importer.load(entry._target_))
                 own |= {PARENT + parent.name: str(parent.version) for _, parent in parents}
-                own |= _files(entry._target_, importer)
+                own |= _named(importer.hashes(entry._target_, _strings(part.arguments)), importer)
             elif entry.version is None:  # Someone's own method, added inside the package.
                 path = Path(inspect.getfile(importer.load(entry._target_)))
                 own[FILE + path.as_posix()] = syntax_hash(importer.text(path))
     functions = sorted(measure for measure in measures if "." in measure)
-    code["measures"] = {k: v for name in functions for k, v in _files(name, importer).items()}
-    return code
+    hashes = {k: v for name in functions for k, v in importer.hashes(name).items()}
+    return code | {"measures": _named(hashes, importer)}
+
+
+def with_late_imports(code: Code, importer: Importer) -> Code:
+    """After a run. Any of the user's entries may have been the one to import such a file."""
+    late = _named(importer.unforeseen(), importer)
+    return {
+        kind: {**own, **late} if any(name.startswith(FILE) for name in own) else own
+        for kind, own in code.items()
+    }
 
 
 def declared(entry: Entry) -> dict[str, str]:
@@ -84,11 +93,19 @@ def _shipped_entries(kind: str) -> dict[str, Entry]:
     return found
 
 
-def _files(target: str, importer: Importer) -> dict[str, str]:
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list):
+        for inner in value.values() if isinstance(value, Mapping) else value:
+            yield from _strings(inner)
+
+
+def _named(hashes: Mapping[Path, str], importer: Importer) -> dict[str, str]:
     """A plug-in's files go by their place in its folder, so that the folder can move."""
 
     def name(path: Path) -> str:
         home = next(filter(path.is_relative_to, importer.folders), None)
         return FILE + (path.relative_to(home) if home else path).as_posix()
 
-    return {name(path): hashed for path, hashed in importer.hashes(target).items()}
+    return {name(path): hashed for path, hashed in hashes.items()}

@@ -10,17 +10,14 @@ from dabench.config.entry import Entry
 from dabench.config.registry import Registry
 from dabench.config.schema import RunConfig
 from dabench.errors import UserError
-from dabench.files import fingerprint
 from dabench.plugins.importer import importer_for
 from dabench.plugins.syntax import syntax_hash
 from dabench.records import migrations, provenance
 from dabench.records.identity import config_id
+from dabench.records.moved_files import FileCheck, Holds, Paths, path_hashes
 from dabench.records.provenance import DATA, FILE, PARENT, Code
-from dabench.records.run import DataVersion, Run
+from dabench.records.run import Run
 from dabench.records.stored_config import with_entries
-
-Holds = bool | None
-"""None where it cannot be checked on this machine."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,8 @@ class Verdict:
     unchecked: tuple[str, ...] = ()
     code: tuple[str, ...] = ()
     """The run's code, wherever that is not known to be today's. Runs pool only if it is equal."""
+    files: tuple[str, ...] = ()
+    """The hashes of its `paths` that its data's hash leaves out. These must be equal too."""
 
 
 class Staleness:
@@ -39,13 +38,17 @@ class Staleness:
     Args:
         registry: today's entries. A run whose entries it lacks is held to its own plug-in folders.
         fingerprints: by config id, the data that the latest launch found.
+        planned: the configs of launches, the latest last, which say where files have moved to.
     """
 
-    def __init__(self, registry: Registry, fingerprints: Mapping[str, str]) -> None:
+    def __init__(
+        self, registry: Registry, fingerprints: Mapping[str, str], planned: Iterable[RunConfig] = ()
+    ) -> None:
         self.registry, self.fingerprints = registry, fingerprints
         self._verdicts: dict[tuple[object, ...], tuple[Verdict, Code]] = {}
         self._registry_of = cache(partial(Registry, passed=registry.passed))
-        self._fingerprint = cache(_fingerprint)
+        self._latest_paths = {config_id(config): config.paths for config in planned}
+        self._check = FileCheck()
 
     def verdict(self, run: Run) -> Verdict:
         """Runs of one row share their config, code and data, so each row is checked once."""
@@ -59,15 +62,26 @@ class Staleness:
         if not run.code:  # Another harness made it.
             return Verdict()
         holds = self.code_holds(config, run.code, run.plugins)
-        doubted = [kind for kind, verdict in holds.items() if not verdict]
+        doubted = {kind for kind, verdict in holds.items() if not verdict}
+        latest = self._latest_paths.get(config_id(config), config.paths)
+        places: list[Paths] = [config.paths, latest]
+        holds["dataset"] = _all([holds.get("dataset", True), self._data_holds(run, places)])
+        files = []
+        for key, then in path_hashes(run).items():
+            kind = key.partition(".")[0]
+            is_same = _any([self._check.file(paths[key], then) for paths in places])
+            holds[kind] = _all([holds[kind], is_same])
+            # The data's hash covers a model's files, and all that a dataset without files loads.
+            if kind == "algorithm" or (kind == "dataset" and run.data.files):
+                files.append(then)
+                doubted |= {kind} if is_same is False else set()
         code = tuple(f"{kind} {sorted(run.code[kind].items())}" for kind in sorted(doubted))
-        holds["dataset"] = _all([holds.get("dataset", True), self._data_holds(config, run.data)])
         names |= {"core": "dabench", "measures": "a rule's measure"}
         changed, unchecked = (
             tuple(sorted(names[kind] for kind in holds if holds[kind] is wanted))
             for wanted in (False, None)
         )
-        return Verdict(changed, unchecked, code)
+        return Verdict(changed, unchecked, code, tuple(files))
 
     def code_holds(
         self, config: RunConfig, code: Code, plugins: Iterable[str] = ()
@@ -123,22 +137,19 @@ class Staleness:
             parent = registry.has(kind, own) and registry.entry(provenance.SCHEMAS[kind], own)
             return bool(parent) and str(parent and parent.version) == then
         if f"{what}:" == DATA:
-            now = self._fingerprint((own,), False)
-            return now and now == then  # type: ignore[return-value]
+            return self._check.file(own, then)
         is_in_a_plugin = not Path(own).is_absolute()
         places = [folder / own for folder in registry.plugins] if is_in_a_plugin else [Path(own)]
         if found := [path for path in places if path.is_file()]:
             return any(syntax_hash(path.read_bytes()) == then for path in found)
         return False if any(path.parent.is_dir() for path in places) else None
 
-    def _data_holds(self, config: RunConfig, data: DataVersion) -> Holds:
-        found = {
-            self.fingerprints.get(config_id(config)),
-            self._fingerprint(data.files, data.images_only),
-        }
-        if found == {None}:
-            return None if data.files else True
-        return found <= {None, data.fingerprint}
+    def _data_holds(self, run: Run, places: list[Paths]) -> Holds:
+        at_launch = self.fingerprints.get(config_id(run.job.config))
+        if at_launch not in (None, run.data.fingerprint):
+            return False
+        on_disk = _any([self._check.data(run, paths) for paths in places])
+        return True if on_disk is None and (at_launch or not run.data.files) else on_disk
 
 
 def advice(names: Iterable[str], runs: int, entries: Iterable[str]) -> str:
@@ -170,10 +181,5 @@ def _all(checks: list[Holds]) -> Holds:
     return False if False in checks else None if None in checks else True
 
 
-def _fingerprint(files: tuple[str, ...], images_only: bool) -> str | None:
-    paths = list(map(Path, files))
-    try:
-        is_here = paths and all(path.is_file() or path.is_dir() for path in paths)
-        return fingerprint(paths, images_only) if is_here else None
-    except (OSError, UserError):
-        return None
+def _any(checks: list[Holds]) -> Holds:
+    return True if True in checks else False if False in checks else None

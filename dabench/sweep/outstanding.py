@@ -64,14 +64,15 @@ def data_may_differ(status: SweepStatus, sweep: Sweep) -> bool:
 
 class _ItemMaker:
     def __init__(self, sweep: Sweep, rerun: list[str]) -> None:
-        self.sweep, self.staleness = sweep, Staleness(sweep.registry, sweep.plan.fingerprints)
+        self.sweep, configs = sweep, [row.config for row in sweep.plan.rows]
+        self.staleness = Staleness(sweep.registry, sweep.plan.fingerprints, configs)
         wanted = {name.lower() for name in rerun}
         self.redoes_stale = "stale" in wanted
-        self.named = {row.config for row in sweep.plan.rows} if wanted & {"all", "true"} else set()
+        self.named = set(configs) if wanted & {"all", "true"} else set()
         for name in (
             name for name in rerun if name.lower() not in ("stale", "all", "true", "false")
         ):
-            self.named |= _configs_named(name, [row.config for row in sweep.plan.rows])
+            self.named |= _configs_named(name, configs)
 
     def items(self, status: SweepStatus) -> list[WorkItem]:
         finished = status.finished

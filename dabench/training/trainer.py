@@ -20,7 +20,8 @@ from dabench.progress import bar
 from dabench.records import migrations
 from dabench.records.job import Job
 from dabench.records.kept_model import KeptModel
-from dabench.records.provenance import DATA, Code, code_of
+from dabench.records.moved_files import holds_data
+from dabench.records.provenance import DATA, PATH, Code, code_of, with_late_imports
 from dabench.records.run import Metric, header, stored_runs
 from dabench.records.staleness import Staleness
 from dabench.records.stored_config import Document
@@ -149,11 +150,11 @@ class Trainer:
             for kind, own in code_of(config, measures, self.runtime.importer).items()
         }
         drawn_files = set(self.data.prepared.version.files) - set(self.data_version.files)
-        for kind, paths in (
-            ("dataset", drawn_files),
-            ("algorithm", config.algorithm.paths.values()),
-        ):
-            code[kind] |= {DATA + path: fingerprint([Path(path)]) for path in sorted(paths)}
+        code["dataset"] |= {DATA + path: fingerprint([Path(path)]) for path in sorted(drawn_files)}
+        for key, path in config.paths.items():
+            is_data = key not in config.algorithm.paths and holds_data(path, self.data_version)
+            if not is_data and Path(path).exists():
+                code[key.partition(".")[0]][PATH + key] = fingerprint([Path(path)])
         return code
 
     def _saved_state(self) -> SavedState | None:
@@ -193,7 +194,7 @@ class Trainer:
             "stats": history.stat_curves(),
             "findings": loop.algorithm.findings(),
             "sizes": self.data.sizes(),
-            "code": self.code,
+            "code": with_late_imports(self.code, self.runtime.importer),
             "data": asdict(self.data_version),
             "paths": {name: value for name, value in paths.items() if value},
             "environment": {

@@ -8,7 +8,7 @@ import pytest
 import torch
 from helpers.layouts import write_image_tree, write_random_weights, write_vectors
 from helpers.plugins import ENTRY, WEIGHTED, quick, weighted
-from helpers.runs import final_weights, job_for, records, run_here, same
+from helpers.runs import final_weights, job_for, records, run_here, same, sweep_of
 from safetensors.torch import load_file, save_file
 
 import dabench
@@ -16,6 +16,7 @@ from dabench.config import schema
 from dabench.config.keys import key, keys_of
 from dabench.records import identity
 from dabench.records.identity import config_id
+from dabench.training.datasets import forget_data
 
 
 def test_a_new_key_changes_no_id_at_its_default(monkeypatch):
@@ -105,9 +106,58 @@ def test_data_that_has_moved_keeps_its_runs():
     assert (cell["dataset"], cell["trials"], cell["marks"]) == ("feats", 3, "")
 
 
-def test_an_algorithm_receives_its_paths_and_belongs_to_their_contents():
+def features_in(*paths):
+    items = [{"name": "features", "path": path} for path in paths]
+    return {"datasets": items, "targets": ["c"], "trials": 1, "steps": 50, "rerun": "stale"}
+
+
+@pytest.mark.parametrize(
+    "launches", [[["cur/f", "v1/f"]], [["v1/f", "cur/f"]], [["v1/f"], ["cur/f"]]], ids=str
+)
+def test_new_data_in_the_place_of_moved_data_has_its_own_runs(launches):
+    write_vectors(Path("cur/f"), 3.0)
+    run_here(**features_in("cur/f"))
+    before = records("out")
+    shutil.move("cur", "v1")
+    write_vectors(Path("cur/f"), 0.0)
+    forget_data()  # As a new launch's process would have.
+    assert sum(run_here(**features_in(*paths)) for paths in launches * 2) == 1
+    assert before.items() < records("out").items()
+    cells = dabench.load_results("out").cells.query("target == 'c'").set_index("dataset")
+    assert cells["mean"]["v1/f"] > 95 > 70 > cells["mean"]["cur/f"]
+    assert set(cells["marks"]) == {""}
+
+
+def test_a_run_that_format_1_began_goes_to_one_row():
+    keys = features_in(*(str(write_vectors(Path(name, "f"))) for name in ("hard", "easy")))
+    job = next(sweep_of(**keys).plan.rows[0].jobs())
+    begun = replace(job, config=replace(job.config, files_id=None))
+    begun.folder(Path("out")).path.mkdir(parents=True)
+    begun.folder(Path("out")).state.touch()
+    jobs = sweep_of(**keys).plan.jobs()
+    assert (len(jobs), begun.id in jobs) == (2, True)
+
+
+def reads_its_weight():
     code = WEIGHTED.replace("self.weight = weight", "self.weight = float(open(weight).read())")
-    plugins = weighted(code, ENTRY.replace("1.0", "null\npaths: [weight]"))
+    return weighted(code, ENTRY.replace("1.0", "null\npaths: [weight]"))
+
+
+def test_an_algorithms_file_that_has_moved_keeps_its_runs():
+    given = {"algorithms": ["mine"], "plugins": [reads_its_weight()], "steps": 2}
+    given["datasets"] = ["two_moons"]
+    Path("t.txt").write_text("1")
+    assert run_here(algorithm__weight="t.txt", trials=1, **given) == 1
+    shutil.move("t.txt", "t2.txt")
+    assert run_here(algorithm__weight="t2.txt", trials=2, **given) == 1
+    results = dabench.load_results("out")
+    assert (results.cells.query("target == 'Avg'")["trials"].tolist(), results.notes) == ([2], [])
+    Path("t2.txt").write_text("2")
+    assert dabench.load_results("out").runs["stale"].all()
+
+
+def test_an_algorithm_receives_its_paths_and_belongs_to_their_contents():
+    plugins = reads_its_weight()
     for folder, text in (("up", "1"), ("down", "-1")):
         Path(folder).mkdir()
         Path(folder, "w.txt").write_text(text)
@@ -117,5 +167,6 @@ def test_an_algorithm_receives_its_paths_and_belongs_to_their_contents():
     )
     assert up.score > 70 > down.score
     assert len(records("out")) == 2
+    assert set(dabench.load_results("out").cells["mean"]) == {up.score, down.score}
     Path("up/w.txt").write_text("2")
     assert sorted(dabench.load_results("out").runs["stale"]) == [False, True]

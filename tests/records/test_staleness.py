@@ -16,6 +16,13 @@ from dabench import files
 from dabench.records import provenance
 
 USES_HELPER = WEIGHTED.replace("self.weight *", "FACTOR *")
+BY_NAME = {
+    "import_module": ("import importlib; FACTOR = importlib.import_module('sub.h').FACTOR", "1"),
+    "get_object": ("import hydra; FACTOR = hydra.utils.get_object(self.weight)", "sub.h.FACTOR"),
+    "_target_": ("import hydra; FACTOR = hydra.utils.call(self.weight)", "{_target_: sub.h.get}"),
+    "run_path": ("import runpy; FACTOR = runpy.run_path('mine/sub/h.py')['FACTOR']", "1"),
+    "unforeseeable": ("FACTOR = __import__('s' + 'ub.h').h.FACTOR", "1"),
+}
 
 
 def marks(folder="out", **keys):
@@ -119,8 +126,22 @@ def test_a_subclass_is_stale_when_its_shipped_parent_is(monkeypatch):
             },
             "../far/away.py",
         ),
+        *(
+            (
+                {
+                    "mine.py": WEIGHTED.replace("return self.weight", f"{line}; return FACTOR"),
+                    "algorithm/mine.yaml": ENTRY.replace("1.0", argument),
+                    "sub/h.py": "FACTOR = 1\ndef get(): return FACTOR",
+                },
+                "sub/h.py",
+            )
+            for line, argument in BY_NAME.values()
+        ),
     ],
-    ids=["package", "subfolder", "own package", "late import", "computed import", "sys.path"],
+    ids=[
+        *("package", "subfolder", "own package", "late import", "computed import", "sys.path"),
+        *BY_NAME,
+    ],
 )
 def test_an_edit_to_any_module_of_the_users_is_stale_and_is_trained_again(
     files, edited, monkeypatch
@@ -197,6 +218,41 @@ def test_data_that_keeps_its_size_and_time_is_still_noticed(remembers_at_once):
     assert path.stat().st_size == before.st_size
     assert "stale" in marks()
     assert dabench.train(**keys).score < 10
+
+
+@pytest.mark.parametrize("kind", ["model", "dataset"])
+def test_a_path_counts_where_the_dataset_names_no_files(kind):
+    code = """
+    import numpy as np, torch
+    from dabench import Dataset, Domain
+    from dabench.data.tasks import Classification
+
+    def model(shape, file): return torch.nn.Linear(shape[0], int(open(file).read()))
+
+    class dataset(Dataset):
+        task = Classification(2)
+        def __init__(self, context, file):
+            super().__init__(context)
+            self.x = np.full((20, 2), float(open(file).read()))
+        def load(self, domain, trial): return Domain(self.x, np.arange(20) % 2)
+    """
+    entry = f"_target_: own.{kind}\nfile: size.txt\npaths: [file]\n"
+    entry += "domains: [a, b]\ndefault_target: b" * (kind == "dataset")
+    plugins = write_plugin({"own.py": code, f"{kind}/own.yaml": entry, "../size.txt": "3"})
+    keys = {
+        "dataset": "two_moons",
+        kind: "own",
+        "plugins": plugins,
+        "steps": 2,
+        "output_dir": "out",
+    }
+    folder = dabench.train(**keys).folder
+    assert marks() == {""}
+    edit("size.txt", "3", "4")
+    assert marks() == {"stale"}
+    edit("size.txt", "4", "3")
+    Path("mine/size.txt").write_text("3")
+    assert dabench.train(**keys, **{f"{kind}.file": "mine/size.txt"}).folder == folder
 
 
 def test_a_folder_of_any_files_is_hashed():
