@@ -9,7 +9,7 @@ from dabench.config.conditions import conditions_of
 from dabench.config.entry import DatasetEntry, SelectionEntry
 from dabench.config.registry import Registry
 from dabench.config.schema import RunConfig
-from dabench.errors import check_known
+from dabench.errors import UserError, check_known
 from dabench.plugins.importer import importer_for
 
 SCORES = ("source_train", "source_val", "target_val", "left_out")
@@ -17,6 +17,11 @@ SCORES = ("source_train", "source_val", "target_val", "left_out")
 SHIPPED = "dabench.selection.rules."
 # These choose the best-validated checkpoint or the last, where every run scores the target.
 _FREE = {SHIPPED + name for name in ("training_domain", "oracle", "last")}
+
+
+def column_of(measure: str) -> str:
+    """A measure's name among a rule's candidates: a function's is its own, without its module."""
+    return measure.rpartition(".")[2]
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,13 @@ class Rule:
         entry = registry.entry(SelectionEntry, name)
         scores = (measure for measure in entry.measures if "." not in measure)
         check_known(f"measure in {entry.origin}:", scores, SCORES)
+        taken = {name: name for name in ("draw", "step", "final", *SCORES)}
+        for measure in entry.measures:
+            if (other := taken.setdefault(column_of(measure), measure)) != measure:
+                raise UserError(
+                    f"{entry.origin}: {other} and {measure} would both be the column "
+                    f"`{column_of(measure)}`; rename a function"
+                )
         return cls(entry, registry.plugins)
 
     @property

@@ -10,7 +10,7 @@ from dabench.plugins.importer import importer_for
 from dabench.plugins.modules import explain
 from dabench.records.job import Job
 from dabench.records.run import Run
-from dabench.selection.base import SCORES, SHIPPED, Rule
+from dabench.selection.base import SCORES, SHIPPED, Rule, column_of
 
 Lookup = Callable[[Job], Run | None]
 """Finds the leave-out runs that a rule may read."""
@@ -86,8 +86,10 @@ def _criteria(rule: Rule, candidates: dict[str, np.ndarray]) -> np.ndarray:
         with importer_for(rule.plugins).active():
             return pd.Series(function(frame, **arguments)).reindex(frame.index).to_numpy(float)
     except KeyError as error:
-        message = f"selection={rule.name} reads {error}, which is not among its `measures`"
-        raise UserError(message) from error
+        raise UserError(
+            f"selection={rule.name} reads {error}, which is not among the columns that its "
+            f"`measures` give: {', '.join(candidates)}"
+        ) from error
     except Exception as error:
         raise UserError(f"selection={rule.name} failed: {explain(error)}") from error
 
@@ -111,7 +113,7 @@ def _columns(rule: Rule, run: Run, lookup: Lookup) -> dict[str, np.ndarray]:
     sign = 1 if run.metric.higher_is_better else -1
     for measure in rule.entry.measures:
         if measure not in SCORES:
-            columns[measure.rpartition(".")[2]] = run.curves[measure]
+            columns[column_of(measure)] = run.curves[measure]
             continue
         if measure == "left_out":
             curves = _left_out(run, lookup)

@@ -71,3 +71,19 @@ def test_keep_model_on_finished_runs_makes_the_models_and_changes_no_record():
             KeptModel.read(path).step
             == record["steps"][np.argmax(record["curves"]["target_val/d"])]
         )
+
+
+@pytest.mark.parametrize(
+    ("measures", "message"),
+    [
+        ("[p.m, q.m]", "p.m and q.m would both be the column `m`"),
+        ("[p.step]", "would both be the column `step`"),
+        ("[p.m]", r"reads 'p\.m'.*: draw, step, final, m$"),
+    ],
+)
+def test_a_measures_column_is_its_functions_name(measures, message):
+    code = "def m(algorithm, data): return 1.0\ndef rule(candidates): return candidates['p.m']"
+    entry = f"_target_: p.rule\nmeasures: {measures}"
+    plugins = write_plugin({"p.py": code, "q.py": code, "selection/own.yaml": entry})
+    with pytest.raises(dabench.UserError, match=message):
+        quick(selection="own", plugins=plugins)
