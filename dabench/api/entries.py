@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from dabench.config.entry import SETTINGS, DatasetEntry, Entry, SelectionEntry
-from dabench.config.keys import REQUIRED, Value, keys_of
+import orjson
+
+from dabench.config.entry import SETTINGS, DatasetEntry, Entry, SelectionEntry, overruled
+from dabench.config.keys import REQUIRED, Value, is_storable, keys_of
 from dabench.config.registry import Registry
 from dabench.errors import UserError
 from dabench.plugins import live
@@ -35,18 +37,24 @@ def of_definition(kind: str, definition: Any) -> Entry:
     schema, name = SCHEMAS[kind], definition.__name__
     parameters = list(inspect.signature(definition).parameters.values())[1:]
     written = _UNDECLARED.get(kind, {}) | (_inherited(*parents[0], parameters) if parents else {})
-    for one in parameters:
-        if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL) and one.name not in keys_of(
-            schema
-        ):
-            if one.default is one.empty:
-                written.setdefault(one.name, REQUIRED)
-            elif isinstance(one.default, Value):
-                written[one.name] = one.default
+    own = {}
+    for one in (p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)):
+        if one.name in keys_of(schema):
+            raise UserError(
+                f"`{one.name}` describes an entry, so it cannot also be an argument of {name}; "
+                "rename the argument"
+            )
+        if one.default is one.empty:
+            written.setdefault(one.name, REQUIRED)
+        elif is_storable(one.default):
+            own[one.name] = orjson.loads(orjson.dumps(one.default))  # Tuples become lists.
+        elif one.name in written:
+            raise UserError(f"{name}: the default of `{one.name}` must be a plain, finite value")
     attributes = {key: getattr(definition, key, None) for key in keys_of(schema) if key != "data"}
-    written |= {
+    own |= {
         key: v for key, v in attributes.items() if v is not None and isinstance(v, Value | tuple)
     }
+    written = overruled(written, own) | own
     written["_target_"] = live.provide(definition)
     entry = PASSED[kind, name][written["_target_"]] = schema.of(name, written, name, False)
     return entry

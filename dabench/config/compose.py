@@ -7,7 +7,7 @@ from typing import Any
 from dabench.config import search
 from dabench.config.conditions import Entries, block_of, choose_entries
 from dabench.config.entry import DatasetEntry
-from dabench.config.keys import REQUIRED, Key, Overrides
+from dabench.config.keys import REQUIRED, Key, Overrides, is_storable
 from dabench.config.registry import Registry
 from dabench.config.schema import TRAINING_KEYS, AlgorithmConfig, DataConfig, ModelConfig, RunConfig
 from dabench.errors import UserError, check_known
@@ -43,6 +43,13 @@ def compose(registry: Registry, given: Overrides, label: str | None = None) -> R
         raise UserError(f"{name} cannot be searched; give its values in a sweep's grid")
     values = {name: keys[name].check(name, value) for name, value in interpolated(values).items()}
     values |= {k: str(Path(str(values[k])).expanduser().resolve()) for k in paths if values[k]}
+    for name, value in (
+        pair for pair in (*values.items(), *spaces.items()) if not is_storable(pair)
+    ):
+        raise UserError(
+            f"{name} cannot be {value!r}: a record holds only finite numbers, text, lists, "
+            "and mappings whose keys are text"
+        )
     if entries.setting == "semi_supervised":
         values["shots"] = values["shots"] or 3
     overrides = {k: values[k] for k in users}

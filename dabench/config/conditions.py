@@ -61,6 +61,7 @@ def choose_entries(registry: Registry, given: Overrides) -> Entries:
     for need in model.needs + algorithm.needs:
         who = model.name if need in model.needs else algorithm.name
         if need not in dataset.offers:
+            check_known(f"need of {who}:", [need], [*_offers(registry), *dataset.offers])
             raise UserError(f"{who} needs {_NEEDS.get(need, need)}, and {dataset.name} has none")
     if frozen and "images" in algorithm.needs:
         raise UserError(f"{algorithm.name} needs images, and frozen features are none")
@@ -85,6 +86,12 @@ def block_of(registry: Registry, entry: Entry, block: str, keys: Collection[str]
             f"key under `{block}` in {entry.origin}:", own, [*entry.arguments, *keys, *elsewhere]
         )
     return {name: value for name, value in own.items() if name in keys}
+
+
+def _offers(registry: Registry) -> list[str]:
+    """All that any dataset offers."""
+    headers = (registry.header("dataset", name) for name in registry.files("dataset"))
+    return [*DatasetEntry.offers, *(one for own in headers for one in own.get("offers", ()))]
 
 
 def _check_conditions(registry: Registry, entry: Entry) -> None:

@@ -11,6 +11,24 @@ from dabench.errors import UserError, check_known
 SETTINGS = ("generalization", "adaptation", "semi_supervised")
 
 
+def overruled(inherited: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """A parent's keys, with its `when` blocks changed so that a child's `own` values stand."""
+
+    def replaced(block: Any, values: Any) -> Any:
+        if not (isinstance(block, dict) and isinstance(values, Mapping)):
+            return values
+        # A block with another class clears the arguments, so it must repeat the child's.
+        repeated = dict(values) if "_target_" in block and "_target_" in values else {}
+        return repeated | {
+            k: replaced(v, values[k]) if k in values else v for k, v in block.items()
+        }
+
+    if not isinstance(when := inherited.get("when"), dict):
+        return dict(inherited)
+    values = {name: value for name, value in own.items() if name != "when"}
+    return {**inherited, "when": {name: replaced(block, values) for name, block in when.items()}}
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     """What all kinds share. Every other key of the file is among the `arguments` of `_target_`."""
@@ -46,6 +64,8 @@ class Entry:
         arguments = {k: v for k, v in written.items() if k not in keys_of(cls)}
         facts = {"origin": origin, "is_shipped": is_shipped, "written": written}
         try:
+            for other in (k for k in arguments if not isinstance(k, str)):
+                raise UserError(f"YAML reads the key {other} as no name; put it in quotes")
             for flag in (k for k, own in keys_of(cls).items() if own.type is bool and k in written):
                 keys_of(cls)[flag].check(flag, written[flag])  # An empty one is unclear.
             entry = build(

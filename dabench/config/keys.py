@@ -1,5 +1,6 @@
 """Dataclass fields that users set. OmegaConf converts their values, and their limits are ours."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -87,9 +88,20 @@ class Key:
             is_mistaken = (type(value) is bool) != (self.kind is bool) or converted != converted
             if value is None or not is_mistaken:
                 return tuple(converted) if self.kind is tuple else converted
-        if self.is_loose and value is not None:
+        if self.is_loose:
             return value
         raise UserError(f"{name} must be {_NOUNS.get(self.kind, self.type)}, not {value!r}")
+
+
+def is_storable(value: Any) -> bool:
+    """Whether a record's JSON gives a value back as it was, but for tuples as lists."""
+    if isinstance(value, dict):
+        return all(isinstance(name, str) and is_storable(inner) for name, inner in value.items())
+    if type(value) in (list, tuple):
+        return all(map(is_storable, value))
+    if type(value) in (int, float):
+        return abs(value) < (2**63 if isinstance(value, int) else math.inf)
+    return type(value) in (str, bool, type(None))
 
 
 def key(default: Any, help: str = "", limits: Any = None) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dabench import yamlfile
-from dabench.config.entry import Entry
+from dabench.config.entry import Entry, overruled
 from dabench.errors import UserError
 from dabench.files import is_litter
 from dabench.names import match, matches
@@ -78,7 +78,12 @@ class Registry:
         from dabench.config.inheritance import lineage
 
         layers = lineage(kind, name, self.files(kind))
-        merged = yamlfile.merge(str(path), *layers.values())
+        merged: dict[str, Any] = {}
+        for parent, layer in layers.items():
+            is_users = not self.files(kind)[parent].is_relative_to(CONFIGS)
+            merged = yamlfile.merge(
+                str(path), overruled(merged, layer) if is_users else merged, layer
+            )
         # A copy that kept its parent's label would be taken for it in a table.
         merged = {
             k: v for k, v in merged.items() if k in layers[name] or k not in ("label", "order")

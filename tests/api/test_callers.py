@@ -3,12 +3,20 @@
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import nbformat
+import pytest
+import torch
 from helpers.layouts import write_image_tree
 from helpers.paths import ROOT
+from helpers.plugins import quick
+from helpers.runs import records
 from nbclient import NotebookClient
+
+import dabench
+from dabench.algorithms import ERM, MMD
 
 DEFINITION = """
 import dabench
@@ -89,3 +97,56 @@ def test_the_manuals_code_runs():
     exec("".join(blocks), names)
     assert set(names["results"].cells["algorithm"]) == {"ERM", "WorstRisk"}
     assert names["run"].score > 95
+
+
+@contextmanager
+def coarse_products():
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+        assert torch.get_float32_matmul_precision() == "medium"
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+@pytest.mark.parametrize(
+    "mode",
+    [
+        lambda: torch.autocast("cpu"),
+        lambda: torch.device("meta"),
+        torch.inference_mode,
+        coarse_products,
+    ],
+    ids=["autocast", "device", "inference", "precision"],
+)
+def test_the_callers_modes_do_not_reach_a_run(mode):
+    class Watcher(ERM):
+        def findings(self):
+            return {"precision": torch.backends.mkldnn.matmul.fp32_precision in ("none", "ieee")}
+
+    quick(algorithm=Watcher, output_dir="plain")
+    with mode():
+        quick(algorithm=Watcher)
+    assert records("out") == records("plain")
+
+
+def test_a_constructors_defaults_are_its_arguments():
+    class Linear(MMD):
+        def __init__(self, setup, penalty_weight, kernel="linear", pair=(1, 2)):
+            super().__init__(setup, penalty_weight, kernel)
+            self.pair = pair
+
+        def findings(self):
+            return {"got": f"{self.kernel} {self.pair}"}
+
+    assert "linear (1, 2)" in str(quick(algorithm=Linear, setting="adaptation"))
+    assert "linear (3, 4)" in str(quick(algorithm=Linear, algorithm__pair=(3, 4)))
+
+
+def test_an_argument_with_a_reserved_name_is_refused():
+    class Ordered(ERM):
+        def __init__(self, setup, order=2):
+            super().__init__(setup)
+
+    with pytest.raises(dabench.UserError, match="`order` describes an entry"):
+        quick(algorithm=Ordered)

@@ -35,6 +35,11 @@ def composed(entry, **given):
         ("search: {setting: [adaptation]}", "cannot be searched"),
         ("run: 5", "run must be of the form"),
         ("needs: images", "needs must be a list"),
+        ("needs: [imags]", "Did you mean 'images'"),
+        ("other: {0: 1}", "keys are text"),
+        ("other: [.nan]", "only finite numbers"),
+        ("other: null\nsearch: {other: [.inf]}", "only finite numbers"),
+        ("0: 1", "put it in quotes"),
         ("trains_on: taget", "Did you mean 'target'"),
         ("paths: [wieght]", "Did you mean 'algorithm.weight'"),
         ("defaults: [ern]", "Did you mean 'erm'"),
@@ -47,6 +52,34 @@ def composed(entry, **given):
 def test_a_mistake_gives_one_message(line, message):
     with pytest.raises(UserError, match=message):
         composed(ENTRY + line)
+
+
+@pytest.mark.parametrize("value", [float("inf"), float("nan"), 2**70, object()], ids=type)
+def test_a_value_that_no_record_can_hold_is_refused(value):
+    with pytest.raises(UserError, match=r"algorithm\.weight cannot be"):
+        composed(ENTRY.replace("1.0", "null"), **{"algorithm.weight": value})
+
+
+def test_null_passes_where_the_annotation_allows_it():
+    def run(annotation):
+        code = REPORTS_ITS_WEIGHT.replace("setup, weight", f"setup, weight: {annotation}")
+        plugins = weighted(code.replace("self.weight * ", ""))
+        return str(quick(algorithm="mine", plugins=plugins, algorithm__weight=None))
+
+    assert "Got: None" in run("float | None")
+    with pytest.raises(UserError, match=r"algorithm\.weight must be a number"):
+        run("float")
+
+
+def test_a_childs_values_win_over_its_parents_conditions():
+    def child(text):
+        return composed(text, setting="adaptation").algorithm
+
+    assert child("defaults: [mmd, _self_]").arguments["kernel"] == "adaptive"
+    assert child("defaults: [mmd, _self_]\nkernel: linear").arguments["kernel"] == "linear"
+    own = child("defaults: [dann, _self_]\n_target_: mine.Mine\nweight: 2")
+    assert (own.entry._target_, own.arguments["weight"]) == ("mine.Mine", 2)
+    assert "d_steps" not in own.arguments
 
 
 def test_a_key_of_some_other_model_is_left_alone():
