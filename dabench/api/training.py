@@ -10,6 +10,7 @@ from dabench.config.keys import Value
 from dabench.config.schema import RunConfig
 from dabench.errors import note
 from dabench.plugins.trust import trust
+from dabench.records.ledger import recall
 from dabench.report.groups import one_source_caution
 from dabench.report.table import figure
 from dabench.selection.choose import choose
@@ -56,6 +57,7 @@ def train(**keywords: Any) -> TrainedRun:
     if not launched.ran:
         note("This run is already finished; rerun=all would redo it.")
     job, (rule,) = sweep.only_job, sweep.rules
+    recall(job.config, sweep.runtime.output_dir)
     runs = {job.id: run for job, run in launched.status.finished.items()}
     run, folder = runs[job.id], job.folder(sweep.runtime.output_dir).path
     choice = choose(rule, [run], lambda other: runs.get(other.id))

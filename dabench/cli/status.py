@@ -60,7 +60,8 @@ def _count_sweep(path: Path, given: Overrides, counts: Counter[str], problems: l
         jobs = plan.jobs()
         found.add(plan, (job for key, job in jobs.items() if key not in seen), path.parent, packed)
         seen.update(jobs)
-    staleness = Staleness(Registry(given.get("plugins")), ledger.fingerprints)
+    launched = (row.config for plan in ledger.plans for row in plan.rows)
+    staleness = Staleness(Registry(given.get("plugins")), ledger.fingerprints, launched)
     again = [job for job in found.thin if job.folder(path.parent).is_running()]
     verdicts = list(map(staleness.verdict, found.done.values()))
     counts.update(

@@ -22,7 +22,7 @@ from dabench.records.kept_model import KeptModel
 from dabench.records.plan import Plan
 from dabench.records.run import Damaged, Reader, Run
 from dabench.report.groups import Group, group_runs
-from dabench.report.results import select
+from dabench.report.selecting import select
 from dabench.selection.base import Rule, default_rule
 from dabench.selection.choose import choose, supports
 

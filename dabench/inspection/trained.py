@@ -99,7 +99,7 @@ class Trained:
         if untrained:
             return cls(run, data, algorithm, evaluator, importer, None)
         if (
-            changed := Staleness(registry, {config_id(run.job.config): str(found)})
+            changed := Staleness(registry, {config_id(run.job.config): str(found)}, [job.config])
             .verdict(run)
             .changed
         ):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import orjson
 
+from dabench.config.schema import RunConfig
 from dabench.files import write_json
 from dabench.records import migrations
 from dabench.records.identity import config_id
@@ -100,3 +101,9 @@ class Ledger:
 def remember(plan: Plan, folder: Path) -> None:
     """Add a launch's plan to its folder's ledger."""
     Ledger.update(folder, lambda ledger: ledger.add(plan))
+
+
+def recall(config: RunConfig, folder: Path) -> None:
+    """Undo the forgetting of a config that `train`, which adds no plan, has been asked for."""
+    if config_id(config) in Ledger.of(folder).forgotten:
+        Ledger.update(folder, lambda ledger: ledger.forgotten.remove(config_id(config)))

@@ -10,6 +10,7 @@ import orjson
 
 from dabench.report import winners
 from dabench.report.config import ReportConfig
+from dabench.report.groups import Group
 from dabench.report.recipes import descriptions
 from dabench.report.results import AVERAGE, Cell, RuleResults
 from dabench.selection.base import Rule
@@ -22,12 +23,12 @@ FIELDS += ["baseline", "difference", "p", "p_holm"]
 
 def rows(sections: list[RuleResults], config: ReportConfig) -> list[dict[str, Any]]:
     """A row of `FIELDS` for each cell."""
-    return [row for row, _, _ in _each_row(sections, config)]
+    return [row for row, *_ in _each_row(sections, config)]
 
 
 def _each_row(
     sections: list[RuleResults], config: ReportConfig
-) -> Iterator[tuple[dict[str, Any], Cell, Rule]]:
+) -> Iterator[tuple[dict[str, Any], Cell, Rule, Group]]:
     for results in sections:
         rule = results.rule
         about = {g: text for d in results.datasets for g, text in descriptions(d, rule).items()}
@@ -49,7 +50,7 @@ def _each_row(
                 *(data.transductive, data.label_shift, data.shots, about[group]),
                 *((results.baseline, test.difference, test.p, test.p_holm) if test else [None] * 4),
             ]
-            yield dict(zip(FIELDS, values, strict=True)), cell, rule
+            yield dict(zip(FIELDS, values, strict=True)), cell, rule, group
 
 
 def as_csv(table: list[dict[str, Any]], fields: list[str]) -> str:
@@ -74,9 +75,9 @@ def as_json(sections: list[RuleResults], config: ReportConfig, extra: dict[str, 
         row
         | {
             "scores": {str(trial): score for trial, score in cell.scores.items()},
-            "winners": [winners.details(choice, rule) for choice in cell.winners.values()],
+            "winners": [winners.details(choice, rule, group) for choice in cell.winners.values()],
         }
-        for row, cell, rule in _each_row(sections, config)
+        for row, cell, rule, group in _each_row(sections, config)
     ]
     document = {"spread": config.spread, "cells": cells, **extra}
     return orjson.dumps(document, option=orjson.OPT_INDENT_2).decode()

@@ -145,20 +145,20 @@ def group_runs(archive: Archive, registry: Registry, notes: list[str]) -> list[G
     for job in archive.unfinished:
         for group in found.get((config_id(job.config), _sources(job)), ()):
             group.expect(job)
-    # Labels are no part of a run's identity, so those of a config's latest launch hold.
-    labels: dict[str, list[str]] = {}
+    # Labels and paths are no part of a run's identity, so those of its latest launch hold.
+    latest: dict[str, dict[str, RunConfig]] = {}
     planned: dict[Group, str] = {}
     for plan in archive.plans:
-        own = defaultdict(list)
+        own: dict[str, dict[str, RunConfig]] = defaultdict(dict)
         for row in plan.rows:
-            own[config_id(row.config)].append(row.config.algorithm.label)
+            own[config_id(row.config)][row.config.algorithm.label] = row.config
             groups = _expect_row(row, plan.report.get("selection", ()), found, registry)
             planned |= dict.fromkeys(groups, config_id(row.config))
-        labels |= own
+        latest |= own
     groups = [
-        replace(group, label=label)
+        replace(group, label=label, config=_moved(group.config, config))
         for group, key in planned.items()
-        for label in dict.fromkeys(labels[key])
+        for label, config in latest[key].items()
     ]
     others = dict.fromkeys(group for own in found.values() for group in own)
     groups += [group for group in others if group not in planned and group.columns]
@@ -168,13 +168,18 @@ def group_runs(archive: Archive, registry: Registry, notes: list[str]) -> list[G
     return sorted(groups, key=lambda group: group.order)
 
 
+def _moved(config: RunConfig, latest: RunConfig) -> RunConfig:
+    return config if config.paths == latest.paths else config.with_values(latest.paths)
+
+
 Found = dict[tuple[str, int], dict[Group, None]]
 """By config id and number of sources, a group for each version of the code and the data."""
 
 
 def _find_groups(archive: Archive, registry: Registry, notes: list[str]) -> Found:
     marks = {key: mark for plan in archive.plans for key, mark in plan.fingerprints.items()}
-    staleness = Staleness(registry, marks)
+    launched = (row.config for plan in archive.plans for row in plan.rows)
+    staleness = Staleness(registry, marks, launched)
     versions: dict[tuple[object, ...], Group] = {}
     found: Found = defaultdict(dict)
     # Of two runs that claim one place, the fuller counts. Their scores play no part.
@@ -185,7 +190,7 @@ def _find_groups(archive: Archive, registry: Registry, notes: list[str]) -> Foun
                 f"left out {run.path.parent}: no rule reads a run that holds out {held_out} domains"
             )
             continue
-        version = (values_key(config), sources, run.data.fingerprint, verdict.code)
+        version = (values_key(config), sources, run.data.fingerprint, verdict.code, verdict.files)
         if version not in versions:
             versions[version] = Group.of(config, registry, sources)
         group = versions[version]

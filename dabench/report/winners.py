@@ -4,13 +4,14 @@ from typing import Any
 
 from dabench import overrides
 from dabench.report import leaderboard
+from dabench.report.groups import Group
 from dabench.report.results import RuleResults
 from dabench.report.table import Table, figure
 from dabench.selection.base import SCORES, SHIPPED, Rule
 from dabench.selection.choose import Choice
 
 
-def replay(choice: Choice, rule: Rule) -> str:
+def replay(choice: Choice, rule: Rule, group: Group) -> str:
     """The command that makes a winning run again."""
     run, job = choice.run, choice.run.job
     if run.command:
@@ -19,7 +20,7 @@ def replay(choice: Choice, rule: Rule) -> str:
     values: dict[str, Any] = config.names | {"target": target}
     if job.sources != config.data.others(target):
         values["sources"] = job.sources
-    values |= {"trial": job.trial, "draw": job.draw, **config.overrides, **config.paths}
+    values |= {"trial": job.trial, "draw": job.draw, **config.overrides, **group.config.paths}
     if run.seed != job.seed:  # It was made when the algorithm was part of the seed.
         values["seed"] = run.seed
     values |= {"selection": rule.name, "threads": run.threads}
@@ -28,7 +29,7 @@ def replay(choice: Choice, rule: Rule) -> str:
     return overrides.command("train", values | {k: v for k, v in folders.items() if v})
 
 
-def details(choice: Choice, rule: Rule) -> dict[str, Any]:
+def details(choice: Choice, rule: Rule, group: Group) -> dict[str, Any]:
     """A winner, as JSON holds it."""
     job, entry = choice.run.job, rule.entry
     is_score = entry._target_.startswith(SHIPPED) and set(entry.measures) & set(SCORES)
@@ -39,7 +40,7 @@ def details(choice: Choice, rule: Rule) -> dict[str, Any]:
         "score": choice.score(),
         "criterion": choice.criterion * (choice.run.metric.scale if is_score else 1),
         "hyperparameters": choice.run.drawn,
-        "command": replay(choice, rule),
+        "command": replay(choice, rule, group),
     }
 
 
@@ -59,7 +60,7 @@ def tables(results: RuleResults) -> list[Table]:
         for trial, choice in cell.winners.items():
             score = figure(choice.score(), leaderboard.decimals(dataset))
             place = map(str, (trial, choice.run.job.draw, choice.step))
-            long = hyperparameters(choice), replay(choice, results.rule)
+            long = hyperparameters(choice), replay(choice, results.rule, group)
             rows.setdefault(dataset.label, []).append([group.label, heading, *place, score, *long])
     return [
         Table(f"{label}: winners", header, own, [], 2, results.rule_title, long_columns=2)

@@ -4,6 +4,7 @@ import inspect
 import typing
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -49,14 +50,25 @@ def checked_arguments(
         NameError, TypeError, AttributeError
     ):  # Annotations that exist only for checkers.
         hints = typing.get_type_hints(target.__init__ if inspect.isclass(target) else target)
-    return {
+    defaults = {one.name: one.default for one in parameters}
+    typed = {
         name: _typed(f"{entry.kind}.{name}", value, hints.get(name), entry.arguments.get(name))
         for name, value in arguments.items()
     }
+    return {name: _like(defaults.get(name), value) for name, value in typed.items()}
+
+
+def _like(default: Any, value: Any) -> Any:
+    """A config has only lists, so one becomes a tuple where the constructor's default has one."""
+    if isinstance(default, dict) and isinstance(value, dict):
+        return {name: _like(default.get(name), inner) for name, inner in value.items()}
+    if type(default) in (list, tuple) and isinstance(value, list):
+        return type(default)(map(_like, chain(default, repeat(None)), value))
+    return value
 
 
 def _typed(name: str, value: Any, annotation: Any, default: Value) -> Any:
-    if value is None or not isinstance(value, Value):
+    if (value is None and default is None) or not isinstance(value, Value):
         return value
     if annotation is not None:
         key = Key(annotation)

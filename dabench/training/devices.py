@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Any
 
 import torch
 
@@ -42,7 +43,10 @@ def activate(name: str, threads: int | None) -> torch.device:
 
 @contextmanager
 def borrowed(name: str) -> Iterator[None]:
-    """Train within this, and the process's threads, generators, stream and flags are as before."""
+    """Train within this, and the process's threads, generators, stream and flags are as before.
+
+    The caller's modes, such as autocast, are off within it, since no run's id tells of them.
+    """
     device, cudnn = torch.device(available(name)[0]), torch.backends.cudnn
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
@@ -52,12 +56,31 @@ def borrowed(name: str) -> Iterator[None]:
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         stack.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(torch.float32)
+        stack.enter_context(_usual_arithmetic(device))
         if device.type == "cuda":
             for flag in ("deterministic", "benchmark"):
                 stack.callback(setattr, cudnn, flag, getattr(cudnn, flag))
             stack.callback(torch.cuda.set_device, torch.cuda.current_device())
             stack.callback(torch.cuda.set_stream, torch.cuda.current_stream(device))
             stack.callback(_stream(device).synchronize)
+        yield
+
+
+@contextmanager
+def _usual_arithmetic(device: torch.device) -> Iterator[None]:
+    """No autocast, new tensors on the host, and the precision of a new process."""
+    backends: Any = torch.backends
+    usual = {backends.cuda.matmul: "ieee", backends.cudnn.conv: "tf32", backends.cudnn.rnn: "tf32"}
+    usual |= {getattr(backends.mkldnn, name): "ieee" for name in ("matmul", "conv", "rnn")}
+    with ExitStack() as stack:
+        for kind in {"cpu", device.type}:
+            stack.enter_context(torch.autocast(kind, enabled=False))
+        if torch.get_default_device().type != "cpu":  # This mode slows every call.
+            stack.enter_context(torch.device("cpu"))
+        for operation, precision in usual.items():
+            if operation.fp32_precision not in (precision, "none"):
+                stack.callback(setattr, operation, "fp32_precision", operation.fp32_precision)
+                operation.fp32_precision = precision
         yield
 
 

@@ -94,6 +94,7 @@ def sweep_of(**given):
 def run_here(**given):
     """Runs what a sweep lacks with no worker processes. Returns how many runs that was."""
     sweep = sweep_of(**given)
-    ran = launch.launch_here(sweep).ran
-    remember(sweep.plan, sweep.runtime.output_dir)
-    return ran
+    try:
+        return launch.launch_here(sweep).ran
+    finally:
+        remember(sweep.plan, sweep.runtime.output_dir)

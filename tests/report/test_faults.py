@@ -141,10 +141,11 @@ def test_a_winner_that_diverged_is_marked_in_every_format(cli):
 def test_a_folder_remembers_failed_runs_until_it_forgets_their_row(cli):
     code = WEIGHTED.replace("        self.weight = weight", "        self.weight = weight / 0")
     plugins = [str(PLUGINS), weighted(code)]
-    run_here(algorithms=["mine"], plugins=plugins, targets=["d"], steps=2)
+    with pytest.raises(UserError, match="mine.py, line 7"):
+        run_here(algorithms=["mine"], plugins=plugins, targets=["d"], steps=2)
     run_here(targets=["d"], steps=2)
     assert table(cli)["Blobs", "mine", "d"]["marks"] == "missing"
-    assert re.search(r"done +2\nrunning +0\nfailed +2\n", cli("status", "out").out)
+    assert re.search(r"done +2\nrunning +0\nfailed +1\nmissing +1", cli("status", "out").out)
     assert cli("forget", "out", "mine").out == "forgot mine on Blobs, and kept 0 runs\n"
     assert places(cli) == {("Blobs", "ERM")}
     assert re.search(r"failed +0\n", cli("status", "out").out)
@@ -161,6 +162,10 @@ def test_forgetting_deletes_nothing_and_a_launch_undoes_it(cli):
         cli("forget", "out")
     assert run_here(**given) == 0
     assert table(cli) == before
+    cli("forget", "out", "irm")
+    keys = ["dataset=blobs", "algorithm=irm", "steps=2", "output_dir=out", f"plugins={PLUGINS}"]
+    cli("train", *keys)
+    assert ("Blobs", "IRM") in places(cli)
 
 
 def test_pairs_have_their_own_table_and_average(cli):
@@ -205,9 +210,10 @@ def test_an_edited_default_is_another_row_on_every_dataset(cli, search, folder):
     run_here(**given, datasets=["blobs", "two_moons"][: 1 + (folder == "out")])
     weighted(entry=ENTRY.replace("1.0", "2.0") + search)
     run_here(**given, datasets=["two_moons"], output_dir=folder)
-    rows = {row for _, row in places(cli, folder=".")}
+    found = places(cli, f"plugins=[{PLUGINS},mine]", folder=".")
+    rows = {row for _, row in found}
     assert rows == {"mine (weight=1)", "mine (weight=2)"}
-    assert ("Blobs", "mine (weight=1)") in places(cli, folder=".")
+    assert ("Blobs", "mine (weight=1)") in found
 
 
 def test_a_default_that_depends_on_the_dataset_splits_no_row(cli):

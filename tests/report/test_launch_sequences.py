@@ -9,6 +9,7 @@ from helpers.plugins import weighted
 from helpers.runs import run_here
 
 import dabench
+from dabench.errors import UserError
 
 CODE = """
 import os
@@ -26,8 +27,6 @@ class Mine(Algorithm):
         self.calls += 1
         scale = float("nan") if self.weight == 3 and self.calls > 2 else 1
         return scale * self.task.loss(self(batch.x) * self.weight * FACTOR, batch.y)
-
-import torch
 """
 COMMON = {"steps": 5, "eval_every": 2}
 
@@ -55,7 +54,10 @@ def test_no_unmarked_cell_differs_from_a_clean_launch(seed, monkeypatch):
         factor, weight = choose([factor, factor, -factor]), choose([weight, weight, 1, 2, 3])
         launch, plugins = random_launch(choose), edit("mine", factor, weight)
         monkeypatch.setenv("FAIL", choose(["", "", "yes"]))
-        run_here(**COMMON, **launch, plugins=plugins)
+        try:
+            run_here(**COMMON, **launch, plugins=plugins)
+        except UserError as error:
+            assert "the node went down" in str(error)
         for name in launch["algorithms"]:
             own = weight if name == "mine" else None
             key = (name, own, launch["dataset__noise"], "pairs" in launch)

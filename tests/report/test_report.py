@@ -20,11 +20,13 @@ RULES = "selection=[training_domain,leave_one_domain_out,oracle]"
 
 
 def test_the_vlcs_sweep_gives_its_published_tables(cli):
-    printed = cli("report", real_logs("vlcs_sweep"), RULES, "spread=sem").out
+    keys = ["report", real_logs("vlcs_sweep"), RULES, "spread=sem"]
+    printed = cli(*keys).out + cli(*keys, "tables=summary").out
     ours = [re.findall(r"\d+\.\d", line) for line in printed.splitlines() if line.startswith("ERM")]
     lines = (FIXTURES / "domainbed_vlcs_tables.txt").read_text().splitlines()
     theirs = [re.findall(r"\d+\.\d", line) for line in lines if line.startswith("ERM")]
-    assert [own[: len(other)] for own, other in zip(ours, theirs, strict=True)] == theirs
+    assert [own[:9] for own in ours[:3]] == theirs[0::2]
+    assert ours[3:] == [row[:2] for row in theirs[1::2]]
     assert re.search(r"Algorithm +C +L +S +V +Avg", printed)
 
 
