@@ -50,6 +50,14 @@ class WorkItem:
     """The repeat of a draw runs only if that draw wins one of these."""
 
     def needs(self) -> list[Job]:
+        """The jobs without whose records it must not run.
+
+        A repeat of another rule's winner has no leave-out runs, so it runs, and keeps no model.
+        """
+        is_repeat = self.job.config.optimization.tune_once and self.job.trial > 0
+        return [] if is_repeat else self._chosen_by()
+
+    def _chosen_by(self) -> list[Job]:
         """The jobs whose records its kept model is chosen by."""
         leaves_out = self.keep and self.keep.rule.leaves_out
         return list(self.job.leave_out_jobs().values()) if leaves_out else []
@@ -57,7 +65,7 @@ class WorkItem:
     def waits_for(self) -> set[str]:
         """The ids of the jobs that must end before it starts."""
         searched = (job for search in self.only_if_it_wins for job in search.jobs())
-        return {job.id for job in (*self.needs(), *searched)}
+        return {job.id for job in (*self._chosen_by(), *searched)}
 
     def is_wanted(self, output_dir: Path) -> bool:
         """Asked once all that it waits for has ended."""

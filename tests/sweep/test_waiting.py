@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 from helpers.paths import PLUGINS
-from helpers.plugins import weighted
-from helpers.runs import records, sweep_of
+from helpers.plugins import weighted, write_plugin
+from helpers.runs import records, run_here, sweep_of
 
 import dabench
 from dabench.records.kept_model import KeptModel
@@ -15,14 +15,16 @@ from dabench.sweep.work import waves
 
 # The run that leaves out `c` comes last, and is slow, so that the main run could overtake it.
 SLOW = """
-import pathlib, time
+import contextlib, pathlib, time
 from dabench.algorithms import ERM
 
 class Mine(ERM):
     def before_step(self, step):
         if self.setup.domains == 2:
             time.sleep(0.05)
-            assert not pathlib.Path("broken").exists()
+            with contextlib.suppress(FileNotFoundError):
+                pathlib.Path("broken").unlink()  # Only one run fails, or the row would stop.
+                raise ValueError
         elif step == 0:
             with open("starts", "a") as file:
                 file.write("start\\n")
@@ -84,3 +86,16 @@ def test_each_wave_waits_only_for_earlier_ones():
     found = [{(item.job.trial, len(item.job.held_out)) for item in wave} for wave in waves(items)]
     assert found == [{(0, 2)}, {(0, 1)}, {(1, 2)}, {(1, 1)}]
     assert len(waves(outstanding(sweep_of(**given), [])[1])) == 1
+
+
+def test_the_repeat_of_another_rules_winner_runs_and_keeps_no_model():
+    keys = {"targets": ["d"], "tune_once": True, "draws": 2, "steps": 2, "keep_model": True}
+    run_here(selections=["leave_one_domain_out"], trials=1, **keys)
+    winner = winners(dabench.load_results("out", selection="leave_one_domain_out"))[0]["draw"]
+    rule = f"def other(candidates): return -abs(candidates['draw'] - {1 - winner})"
+    entry = "_target_: rule.other\nmeasures: [source_val]"
+    plugins = [str(PLUGINS), write_plugin({"rule.py": rule, "selection/other.yaml": entry})]
+    run_here(selections=["leave_one_domain_out", "other"], plugins=plugins, **keys)
+    repeats = [next(Path("out").rglob(f"trial1_draw{n}_d_*")) for n in (winner, 1 - winner)]
+    assert [(path / "model.safetensors").exists() for path in repeats] == [True, False]
+    assert all((path / "record.json").exists() for path in repeats)
