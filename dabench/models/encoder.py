@@ -49,11 +49,11 @@ class Encoder(nn.Module):
         """The features, batch × width, in float32."""
         inputs = self.collate(structures.map_fields(self._laid_out, x))
         if not self.bf16:
-            return self.model(inputs)
+            return torch.atleast_2d(self.model(inputs))  # `squeeze` drops a batch of one.
         # Heads, losses and penalties stay in float32, where small differences survive.
         device = next(chain(self.parameters(), structures.arrays(x))).device
         with torch.autocast(device.type, torch.bfloat16, cache_enabled=False):
-            return self.model(inputs).float()
+            return torch.atleast_2d(self.model(inputs)).float()
 
     def batch_for(self, device: torch.device) -> int:
         """The best size for a batch that needs no gradients."""
@@ -66,7 +66,7 @@ class Encoder(nn.Module):
         def keep(_module: nn.Module, _inputs: object, output: Tensor) -> None:
             outputs.append((output.movedim(1, -1) if output.ndim == 4 else output).float())
 
-        blocks = self.traits.feature_blocks() or [self.model]
+        blocks = self.traits.feature_blocks() or [self]
         hooks = [block.register_forward_hook(keep) for block in blocks]
         try:
             return self(x), outputs
@@ -94,12 +94,16 @@ class Encoder(nn.Module):
         def record(_module: nn.Module, inputs: tuple, output: object) -> None:
             sizes.extend(one.numel() for one in (*inputs, output) if isinstance(one, Tensor))
 
+        def probe(x: Structure) -> Any:
+            return self.model.eval()(self.collate(structures.map_fields(self._laid_out, x)))
+
         hooks = [module.register_forward_hook(record) for module in self.model.modules()]
-        features = self.model.eval()(
-            self.collate(structures.map_fields(self._laid_out, self.example))
-        )
+        features = probe(self.example)
         for hook in hooks:
             hook.remove()
+        if isinstance(features, Tensor) and features.ndim == 1:
+            two = probe(structures.cat([self.example] * 2))
+            features = two if two.shape == (2, len(features)) else features
         self.model.train()
         if not isinstance(features, Tensor) or features.ndim != 2:
             found = (

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from dabench.config.schema import OptimizerConfig
+from dabench.errors import UserError
 from dabench.models.featurizer import LR_FACTOR
 
 SCHEDULES: dict[str, Callable[[float], float]] = {
@@ -28,6 +29,11 @@ class FusedOptimizer:
             if module in modules or hasattr(module, LR_FACTOR):
                 trainable = (p for p in module.parameters() if p.requires_grad)
                 factors |= dict.fromkeys(trainable, getattr(module, LR_FACTOR, 1.0))
+        if not factors:
+            raise UserError(
+                "this algorithm has an optimizer for the model alone, "
+                "and the model has no trainable parameters"
+            )
         device = next(iter(factors)).device
         self.scheduled = bool(config.schedule != "constant" or config.warmup or config.lr_decay)
         groups: list[dict[str, Any]] = []

@@ -5,7 +5,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stats
+from dabench.config.schema import OptimizerConfig
 from dabench.data.batch import Batch
+from dabench.errors import UserError
 from dabench.models.mlp import mlp
 
 
@@ -44,6 +46,12 @@ class DANN(Algorithm):
         d_dropout: float,
     ) -> None:
         super().__init__(setup)
+        run = setup.optimizer
+        if run.optimizer.startswith("adam") and run.momentum != OptimizerConfig().momentum:
+            raise UserError(
+                f"under Adam, {type(self).__name__} has its own β₁; "
+                "set algorithm.beta1 in place of momentum"
+            )
         self.penalty_weight, self.gradient_penalty = penalty_weight, gradient_penalty
         self.betas = (beta1, 0.9)
         self.d_steps = d_steps

@@ -34,13 +34,13 @@ class MLDG(Algorithm):
         losses = []
         for x_i, y_i, x_j, y_j in zip(x, y, x[partner], y[partner], strict=True):
             inner = self.task.loss(self(x_i), y_i)
-            grads = torch.autograd.grad(inner, list(weights.values()))
-            moved = self.inner_step(list(weights.values()), list(grads))
+            grads = _grads(inner, list(weights.values()))
+            moved = self.inner_step(list(weights.values()), grads)
             # The trial step must leave no trace in batch norm's statistics.
             trial = dict(zip(weights, moved, strict=True)) | self.scratch_buffers()
             outer = self.task.loss(functional_call(self, trial, x_j), y_j)
             torch._foreach_add_(total, grads, alpha=1 / len(x))
-            torch._foreach_add_(total, torch.autograd.grad(outer, moved), alpha=self.beta / len(x))
+            torch._foreach_add_(total, _grads(outer, moved), alpha=self.beta / len(x))
             losses.append((inner + self.beta * outer).detach())
         for parameter, grad in zip(weights.values(), total, strict=True):
             parameter.grad = grad
@@ -65,3 +65,8 @@ class MLDG(Algorithm):
             if prefix and module.training
             for name, buffer in module.named_buffers(prefix, recurse=False)
         }
+
+
+def _grads(loss: Tensor, weights: list[Tensor]) -> list[Tensor]:
+    """Zero for a weight that the model does not use."""
+    return list(torch.autograd.grad(loss, weights, materialize_grads=True))
