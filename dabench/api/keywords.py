@@ -28,7 +28,10 @@ def as_overrides(
     converter = _Converter(keywords.get("dataset.task"))
     try:
         given = {key: value for key, value in keywords.items() if key != "dataset.task"}
-        yield converter.plain(given, None), converter.passed
+        plain = converter.plain(given, None)
+        if converter.task is not None and not converter.data_keys:
+            raise UserError("dataset.task is only for torch datasets, and none were passed")
+        yield plain, converter.passed
     finally:
         for entry in converter.passed.values():
             live.settle(entry._target_)
@@ -47,7 +50,7 @@ class _Converter:
         """`kind` is that of the entry that the value would name."""
         entry: Entry
         if kind == "dataset" and isinstance(value, Mapping) and not _is_item(value):
-            entry = entries.of_datasets(value, self.task, len(self.data_keys))
+            entry = _of_datasets(value, self.task)
             self.data_keys.append(str(entry.arguments["contents"]))
         elif kind and callable(value):
             entry = entries.of_definition(kind, value)
@@ -59,14 +62,30 @@ class _Converter:
             return [self.plain(one, kind) for one in value]
         elif isinstance(value, os.PathLike):
             return os.fspath(value)
+        elif hasattr(value, "tolist"):
+            return value.tolist()
+        elif kind == "dataset" and hasattr(value, "__getitem__") and not isinstance(value, str):
+            raise UserError('torch datasets go in a dict by domain, as {"a": first, "b": second}')
         else:
-            return value.tolist() if hasattr(value, "tolist") else value
+            return value
         is_taken = Registry().has(entry.kind, entry.name)
         if not (is_taken and entry.is_shipped):
             known = self.passed.setdefault((entry.kind, entry.name), entry)
             if is_taken or known.written != entry.written:
                 raise UserError(f"there are two {entry.kind}s named {entry.name}; rename one")
         return entry.name
+
+
+def _of_datasets(datasets: Mapping[str, Any], task: Any) -> Entry:
+    """Named by their contents and not by their place, since ids and seeds follow from the name."""
+    if not datasets:
+        raise UserError("dataset takes a torch dataset for each domain, and there is none")
+    entry = entries.of_datasets(datasets, task, 0)
+    contents = live.OBJECTS[str(entry.arguments["contents"])]
+    return entries.python_data_entry(
+        f"{entry.name}_{contents.fingerprint[:8]}",
+        {**entry.written, "input_dtype": contents.input_dtype},
+    )
 
 
 def _is_item(value: Mapping[str, Any]) -> bool:

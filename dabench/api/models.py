@@ -44,7 +44,10 @@ def load_model(folder: str | Path, **keywords: Any) -> nn.Module:
         devices.borrowed(given["device"]),
     ):
         passed = _passed_earlier(run) | passed
-        name = run.job.config.data.entry.name
+        name, again = run.job.config.data.entry.name, passed.get(("dataset", given.get("dataset")))
+        if again and "contents" in again.arguments and "contents" in run.job.config.data.arguments:
+            # They are named by their contents, which may have changed since the run.
+            passed["dataset", name] = entries.python_data_entry(name, again.written)
         if "contents" not in run.job.config.data.arguments or ("dataset", name) in passed:
             trained = Trained.load(run, passed, given)
             return Predictor(trained.algorithm, trained.data.dataset, trained.importer)
@@ -79,11 +82,12 @@ def _without_its_data(run: Run, passed: Passed, given: Overrides) -> Predictor:
         config, importer = job.drawn_config(), runtime.importer
         with importer.active():
             dataset = build_dataset(config, runtime)
+            stored = torch.zeros(1, *about.input_shape, dtype=dataset.stored_dtype)
             algorithm = build_algorithm(
                 importer,
                 config,
                 dataset,
-                example=torch.zeros(1, *about.input_shape),
+                example=dataset.transform(stored, train=False),
                 domains=about.domains or 1,
                 source_size=about.source_size or 0,
             )

@@ -3,13 +3,16 @@
 import hashlib
 import pickle
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
+from dabench.acquisition import images
 from dabench.acquisition.base import collection
 from dabench.acquisition.install import require
 from dabench.config.registry import Registry
@@ -17,6 +20,8 @@ from dabench.data import structures
 from dabench.data.structures import Structure
 from dabench.data.tasks import Task
 from dabench.files import fingerprint
+
+_WHOLE = (torch.bool, torch.int8, torch.int16, torch.int32, torch.int64)  # Bytes are pixels.
 
 
 class LazyArray(Protocol):
@@ -102,7 +107,18 @@ class Dataset:
 
     def from_raw(self, raw: Any) -> Structure:
         """From a batch as a user has it to a batch as `load` stores it, for `load_model`."""
-        return np.asarray(raw) if isinstance(raw, list) else raw
+        batch = np.asarray(raw) if isinstance(raw, list) else raw
+        if isinstance(batch, np.ndarray):
+            batch = structures.to_device(batch, "cpu")
+        is_whole = isinstance(batch, Tensor) and batch.dtype in _WHOLE
+        if is_whole and self.stored_dtype in (torch.float32, torch.int64):
+            return batch.to(self.stored_dtype)
+        return structures.map_fields(_in_float32, batch)
+
+    @cached_property
+    def stored_dtype(self) -> torch.dtype | None:
+        """That of a stored batch of inputs on its device; None unless it is one tensor."""
+        return dtype_of(self.load(self.context.domains[0], 0).x)
 
     def transform(self, x: Structure, train: bool) -> Structure:
         """From a stored batch of inputs to the model's, on the training device."""
@@ -135,17 +151,41 @@ class Dataset:
         return contents.hexdigest()[:16]
 
 
+def raw_images(raw: Any) -> list[Image.Image]:
+    """RGB images, from what a user gives a loaded model."""
+    return images.from_raw(structures.to_numpy(as_batch(raw)))
+
+
 def _scaled(field: Any) -> Any:
     return field / 255 if isinstance(field, Tensor) and field.dtype == torch.uint8 else field
 
 
-def as_bytes(structure: Structure) -> bytes:
-    """The values of a structure, for hashing."""
+def _in_float32(field: Any) -> Any:
+    return field.float() if isinstance(field, Tensor) and field.is_floating_point() else field
+
+
+def dtype_of(x: Structure) -> torch.dtype | None:
+    """That which a domain's inputs have on a device; None unless they are one tensor."""
+    first = structures.to_device(structures.to_numpy(structures.take(x, np.arange(1))), "cpu")
+    return first.dtype if isinstance(first, Tensor) else None
+
+
+def as_batch(raw: Any) -> Any:
+    """A single path, text or PIL image stands for a batch of one."""
+    return [raw] if isinstance(raw, str | Path | Image.Image) else raw
+
+
+def as_bytes(structure: Structure, with_layout: bool = False) -> bytes:
+    """The values of a structure, for hashing; `with_layout` adds its keys, shapes and dtypes."""
     parts = []
+    if with_layout:
+        lengths = structures.map_fields(lambda f: isinstance(f, list) and len(f), structure)
+        parts.append(repr(lengths).encode())
     for part in structures.arrays(structures.to_numpy(structure)):
         if isinstance(part, np.ndarray | np.generic | int | float):
-            parts.append(np.asarray(part).tobytes())
+            array = np.asarray(part)
+            parts += [f"{array.dtype.str}{array.shape}".encode() * with_layout, array.tobytes()]
         else:  # An object, such as a graph, stands for its attributes.
             state = getattr(part, "__dict__", None)
-            parts.append(as_bytes(state) if state else pickle.dumps(part))
+            parts.append(as_bytes(state, with_layout) if state else pickle.dumps(part))
     return b"".join(parts)

@@ -8,6 +8,7 @@ import mmap
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,11 @@ def pack(image: Image.Image, size: int) -> np.ndarray:
 
 def photo_files(paths: np.ndarray, size: int) -> FromFiles:
     """The rows of these files, decoded as they are asked for."""
-    return FromFiles(paths, lambda path: pack(images.decode(path), size))
+    return FromFiles(paths, partial(_decoded_row, size=size))
+
+
+def _decoded_row(path: str, size: int) -> np.ndarray:
+    return pack(images.decode(path), size)
 
 
 class FromCache:

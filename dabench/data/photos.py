@@ -11,7 +11,7 @@ from torch import Tensor
 from dabench.acquisition import image_folder, images
 from dabench.data import decoded
 from dabench.data.augment import augment
-from dabench.data.base import Dataset, DatasetContext, Domain, LazyArray
+from dabench.data.base import Dataset, DatasetContext, Domain, LazyArray, raw_images
 from dabench.data.tasks import Classification
 from dabench.errors import count, note
 from dabench.files import cache_dir, digest, fingerprint
@@ -37,6 +37,10 @@ class Photos(Dataset):
             how_many = count(len(strays), "such file")
             note(f"Not an image in a class, so not used: {strays[0]} ({how_many})")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy leaves the mapped cache behind, and reads the same rows from their files."""
+        return vars(self) | {"rows": {}}
+
     def files(self) -> list[Path]:
         """The domains' folders."""
         return list(self.folders.values())
@@ -51,7 +55,7 @@ class Photos(Dataset):
 
     def from_raw(self, raw: Any) -> np.ndarray:
         """From paths, PIL images or arrays, of any size."""
-        return np.stack([decoded.pack(image, self.size) for image in images.from_raw(raw)])
+        return np.stack([decoded.pack(image, self.size) for image in raw_images(raw)])
 
     def transform(self, x: Tensor, train: bool) -> Tensor:
         """From stored rows to batch × 3 × size × size in [0, 1]."""

@@ -91,7 +91,10 @@ def to_numpy(structure: Structure) -> Structure:
     def convert(field: Any) -> Any:
         if isinstance(field, list):
             return list(map(to_numpy, field))
-        return field.detach().cpu().numpy() if isinstance(field, Tensor) else field
+        if not isinstance(field, Tensor):
+            return field
+        numpy_lacks_it = field.dtype == torch.bfloat16
+        return (field.float() if numpy_lacks_it else field).detach().cpu().numpy()
 
     return map_fields(convert, structure)
 

@@ -58,6 +58,12 @@ class Texts:
 
         self.texts = cached(cache_dir("texts") / f"{key}.arrow", write, read)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, lock=threading.Lock())
+
     def __len__(self) -> int:
         return len(self.texts)
 

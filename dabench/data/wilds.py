@@ -11,7 +11,7 @@ from torch import Tensor
 
 from dabench.acquisition import images, wilds
 from dabench.data import metrics
-from dabench.data.base import Dataset, DatasetContext, Domain, LazyArray
+from dabench.data.base import Dataset, DatasetContext, Domain, LazyArray, as_batch, raw_images
 from dabench.data.decoded import FromFiles
 from dabench.data.tasks import Classification, Task
 from dabench.files import digest, fingerprint
@@ -89,7 +89,7 @@ class Wilds(Dataset):
 
     def from_raw(self, raw: Any) -> np.ndarray:
         """From paths, PIL images or arrays, of any size."""
-        resized = [images.resized(image, self.size) for image in images.from_raw(raw)]
+        resized = [images.resized(image, self.size) for image in raw_images(raw)]
         return np.stack(resized).transpose(0, 3, 1, 2)
 
     def fold(self, trial: int) -> dict[str, str]:
@@ -139,4 +139,4 @@ class WildsText(Wilds):
 
     def from_raw(self, raw: Any) -> np.ndarray:
         """From a list of texts."""
-        return self.inputs.tokens(list(raw))  # type: ignore[attr-defined]
+        return self.inputs.tokens(list(as_batch(raw)))  # type: ignore[attr-defined]

@@ -4,11 +4,14 @@ import inspect
 import typing
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from torch import Tensor
 
 from dabench.algorithms.base import Algorithm, AlgorithmSetup
-from dabench.config.entry import Entry
+from dabench.config.entry import Entry, ModelEntry
 from dabench.config.keys import Key, Value, keys_of
 from dabench.config.schema import ModelConfig, RunConfig
 from dabench.data.base import Dataset
@@ -17,6 +20,13 @@ from dabench.errors import UserError, check_known
 from dabench.models.encoder import Encoder
 from dabench.plugins.importer import Importer
 from dabench.training.optimizers import FusedOptimizer
+
+
+class _Shared(partial):
+    """A call that copies of a model share, so that they do not copy the dataset. It pickles."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
 
 
 def construct(importer: Importer, entry: Entry, first: object, arguments: Mapping[str, Any]) -> Any:
@@ -74,11 +84,40 @@ def build_encoder(
     importer: Importer, config: ModelConfig, dataset: Dataset, example: Structure
 ) -> Encoder:
     """A new model, for inputs like the one in `example`."""
+    _check_inputs(config.entry, example)
     model = construct(importer, config.entry, shapes(example), config.arguments)
-    # Not the bound method, which would take the dataset along into every copy of the model.
     return Encoder(
-        model, example, bf16=config.precision == "bf16", collate=lambda x: dataset.collate(x)
+        model, example, bf16=config.precision == "bf16", collate=_Shared(dataset.collate)
     )
+
+
+def _check_inputs(model: ModelEntry, example: Structure) -> None:
+    if model.is_users or not {"arrays", "images"} & set(model.needs):
+        return
+    if not isinstance(example, Tensor):
+        found = "vary in shape" if isinstance(example, list) else "have several fields"
+        raise UserError(
+            f"{model.name} takes inputs that are arrays of one shape, and these {found}; "
+            "make them so, or pass a `model` of your own"
+        )
+    if example.ndim < 2:
+        raise UserError(f"{model.name} takes arrays, and these inputs are scalars; add an axis")
+    if not example.is_floating_point():
+        raise UserError(
+            f"{model.name} takes floats, and these inputs are integers or booleans; "
+            "convert them, or pass a `model` of your own"
+        )
+
+
+def _featurizer(
+    importer: Importer,
+    config: ModelConfig,
+    dataset: Dataset,
+    example: Structure,
+    shape: tuple[int, ...] | None = None,
+) -> Encoder:
+    like = example if shape is None else example.new_zeros((1, *shape))
+    return build_encoder(importer, config, dataset, like)
 
 
 def build_algorithm(
@@ -91,11 +130,6 @@ def build_algorithm(
     source_size: int,
 ) -> Algorithm:
     """A new algorithm, on the host. The keywords are those of `AlgorithmSetup`."""
-
-    def featurizer(shape: tuple[int, ...] | None = None) -> Encoder:
-        like = example if shape is None else example.new_zeros((1, *shape))
-        return build_encoder(importer, config.model, dataset, like)
-
     setup = AlgorithmSetup(
         task=dataset.task,
         example=example,
@@ -106,7 +140,7 @@ def build_algorithm(
         eval_every=config.optimization.eval_every,
         optimizer=config.optimization,
         make_optimizer=FusedOptimizer,
-        featurizer=featurizer,
+        featurizer=_Shared(_featurizer, importer, config.model, dataset, example),
     )
     algorithm = None
     for entry, arguments in algorithm_layers(config):

@@ -1,6 +1,8 @@
 """The Python API, with names, classes and torch datasets."""
 
+import copy
 import io
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from torchvision import datasets, transforms
 import dabench
 from dabench.algorithms import CDAN, CORAL, ERM
 from dabench.data import torch_datasets
+from dabench.data.tasks import Regression
 
 SIGN = 1
 
@@ -116,7 +119,8 @@ def test_torch_datasets_train_sweep_and_reload():
     assert (run.score > 95, model.classes, model.training) == (True, ["0", "1"], False)
     assert (model(x).argmax(dim=1) == y).float().mean() > 0.95
     assert torch.equal(model(x), dabench.load_model(run.folder, dataset=data)(x.numpy()))
-    hard = {name: clouds(separation=0.0) for name in data}
+    # Other points in each domain, or a model could remember the target's labels.
+    hard = {name: clouds(number / 10, separation=0.0) for number, name in enumerate(data)}
     results = dabench.run_sweep(
         datasets=[data, hard],
         algorithms=[Mine],
@@ -214,3 +218,73 @@ def test_what_a_class_logs_to_its_own_list_is_no_edit():
 
     assert quick(algorithm=Logging).score == quick(algorithm=Logging).score
     assert steps == list(range(20))
+
+
+def test_torch_datasets_are_one_run_wherever_they_are_listed():
+    first, second = ({name: clouds(shift) for name in "ab"} for shift in (0.0, 0.1))
+    run = dabench.train(dataset=second, steps=2, output_dir="out")
+    keys = {"algorithms": "erm", "targets": "b", "trials": 1, "steps": 2, "output_dir": "out"}
+    plan = dabench.run_sweep(datasets=[first, second], dry_run=True, **keys)
+    assert "2 runs, 1 to do" in str(plan)
+    assert dabench.load_model(run.folder, dataset=first).classes == ["0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda x: x.long(), "mlp takes floats"),
+        (lambda x: x > 0, "mlp takes floats"),
+        (lambda x: x[0], "are scalars"),
+        (lambda x: {"x": x}, "have several fields"),
+        (lambda x: x[: 2 + (x[0] > 0)], "vary in shape"),
+    ],
+)
+def test_the_default_model_says_which_inputs_it_takes(make, message):
+    pairs = [(make(x), y) for x, y in clouds()]
+    with pytest.raises(dabench.UserError, match=message):
+        dabench.train(dataset={"a": pairs, "b": pairs})
+
+
+def test_datasets_need_their_domains_names():
+    with pytest.raises(dabench.UserError, match="a dict by domain"):
+        dabench.train(dataset=[clouds(), clouds()])
+
+
+def test_a_task_is_refused_where_it_would_do_nothing():
+    with pytest.raises(dabench.UserError, match="only for torch datasets"):
+        quick(dataset__task=Regression())
+
+
+def test_dann_refuses_a_momentum_that_it_would_ignore():
+    keys = {"algorithm": "dann", "setting": "generalization", "momentum": 0.1}
+    with pytest.raises(dabench.UserError, match=r"algorithm\.beta1"):
+        quick(**keys)
+    assert quick(optimizer="sgd", **keys).score
+
+
+@pytest.mark.parametrize("from_python", [False, True])
+def test_a_loaded_model_takes_any_kind_of_number(from_python):
+    data = {name: TensorDataset(clouds()[:][0][:, :2], clouds()[:][1]) for name in "ab"}
+    model = dabench.load_model(
+        (dabench.train(dataset=data, steps=2) if from_python else quick()).folder
+    )
+    x = torch.tensor([[0.0, 1.0]])
+    for raw in ([[0, 1]], x.long(), x.long().numpy(), x.double(), x.half(), x.bfloat16()):
+        assert torch.equal(model(raw), model(x))
+
+
+def test_a_loaded_model_of_tokens_takes_integers():
+    def bag(input_shape):
+        return torch.nn.EmbeddingBag(9, 4)
+
+    tokens = TensorDataset(torch.arange(60).view(20, 3) % 9, torch.arange(20) % 2)
+    run = dabench.train(dataset={"a": tokens, "b": tokens}, model=bag, steps=2)
+    assert dabench.load_model(run.folder)([[0, 1, 2]]).shape == (1, 2)
+
+
+def test_a_loaded_model_of_photos_is_copied_and_takes_one_path():
+    keys = {"dataset.path": write_image_tree(Path("t"), "ab"), "dataset.size": 8}
+    run = dabench.train(dataset="folder", model="small_cnn", steps=2, batch_size=4, **keys)
+    model, path = dabench.load_model(run.folder), "t/a/cat/0.jpg"
+    for other in (model, copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert torch.equal(other(path), model([path]))
