@@ -44,7 +44,8 @@ def load_model(folder: str | Path, **keywords: Any) -> nn.Module:
         devices.borrowed(given["device"]),
     ):
         passed = _passed_earlier(run) | passed
-        name, again = run.job.config.data.entry.name, passed.get(("dataset", given.get("dataset")))
+        name = run.job.config.data.entry.name
+        again = passed.get(("dataset", str(given.get("dataset"))))
         if again and "contents" in again.arguments and "contents" in run.job.config.data.arguments:
             # They are named by their contents, which may have changed since the run.
             passed["dataset", name] = entries.python_data_entry(name, again.written)

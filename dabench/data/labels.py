@@ -188,7 +188,7 @@ def _check_aligned(
     number_of: dict[str, int] = {}
     for name, one in declared.items():
         targets = labels[name] if name in intact else one.targets
-        pairs = [] if targets is None else np.unique([targets, labels[name]], axis=1).T
+        pairs: Any = [] if targets is None else np.unique([targets, labels[name]], axis=1).T
         if targets is None or any(number_of.setdefault(one.classes[t], y) != y for t, y in pairs):
             raise UserError(
                 f"the domains' `classes` differ, and a `target_transform` or a wrapper of domain "
