@@ -60,8 +60,8 @@ def of_definition(kind: str, definition: Any) -> Entry:
     return entry
 
 
-def of_datasets(datasets: Mapping[str, Any], task: Any, number: int) -> DatasetEntry:
-    """The entry for a torch dataset for each domain. `number` counts those before it in a call."""
+def of_datasets(datasets: Mapping[str, Any], task: Any) -> DatasetEntry:
+    """The entry for a torch dataset for each domain."""
     from dabench.data import structures, torch_datasets
 
     contents = torch_datasets.read({str(name): one for name, one in datasets.items()}, task)
@@ -70,8 +70,7 @@ def of_datasets(datasets: Mapping[str, Any], task: Any, number: int) -> DatasetE
     has_images = getattr(first, "ndim", 0) == 4
     offers = ["classes"] * hasattr(contents.task, "classes") + ["arrays"] + ["images"] * has_images
     own = {"domains": list(contents.domains), "contents": key, "offers": offers}
-    name = PYTHON_DATA + (f"_{number + 1}" if number else "")
-    return python_data_entry(name, own | {"model": "small_cnn" if has_images else "mlp"})
+    return python_data_entry(PYTHON_DATA, own | {"model": "small_cnn" if has_images else "mlp"})
 
 
 def python_data_entry(name: str, own: Mapping[str, Any]) -> DatasetEntry:

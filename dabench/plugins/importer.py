@@ -43,6 +43,9 @@ class Importer:
         self._files: dict[str, dict[str, Path]] = {}
         self._foreseen: set[Path] = set()
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Importer":
+        return self  # A copy of a model shares its code, as it shares any other module.
+
     def load(self, target: str) -> Any:
         """The class or function that a `_target_` names."""
         if target in live.OBJECTS:

@@ -16,14 +16,16 @@ _LETTERS = {
 }
 _PAGE, _GAP = 345, 3
 """In points: the width of `article`'s text, the narrowest in use, and half the column gap."""
-_SIZES = {"small": 4.9, "footnotesize": 4.5, "scriptsize": 4.1}
-"""The points that a character takes, on the wide side."""
+_SIZES = {"small": 4.7, "footnotesize": 4.35, "scriptsize": 4.1}
+"""The points that a digit takes."""
 
 
 def latex(table: Table) -> str:
     """In the largest type that fits the page; in several blocks of columns if none does."""
     header, *rows = (short_part(table, row) for row in (table.header, *table.rows))
-    lengths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lengths = [max(map(_digits, column)) for column in zip(header, *rows, strict=True)]
+    for column in {column for _, column in table.best}:
+        lengths[column] = max(lengths[column], *(1.13 * _digits(row[column]) for row in rows))
     for size, character in _SIZES.items():  # noqa: B007
         blocks = _blocks([n * character + 2 * _GAP for n in lengths], table.text_columns)
         if len(blocks) == 1:
@@ -66,6 +68,16 @@ def escape(text: str) -> str:
     """Text that sets as itself."""
     text = "".join(map(_letter, unicodedata.normalize("NFC", printable(text))))
     return text.replace("--", "-{}-")
+
+
+def _digits(text: str) -> float:
+    """About how many digits a text is as wide as."""
+    widths = dict.fromkeys(" .,-()[]il|", 0.65) | dict.fromkeys("→MW", 2.0)
+    plain = (_letter(one) if _letter(one).startswith("U+") else one for one in text)
+    return sum(
+        widths.get(one, 1.05 if one.isdigit() or (one.islower() and one not in "mw") else 1.55)
+        for one in "".join(plain)
+    )
 
 
 def _blocks(widths: list[float], text_columns: int) -> list[list[int]]:

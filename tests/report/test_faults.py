@@ -141,7 +141,7 @@ def test_a_winner_that_diverged_is_marked_in_every_format(cli):
 def test_a_folder_remembers_failed_runs_until_it_forgets_their_row(cli):
     code = WEIGHTED.replace("        self.weight = weight", "        self.weight = weight / 0")
     plugins = [str(PLUGINS), weighted(code)]
-    with pytest.raises(UserError, match="mine.py, line 7"):
+    with pytest.raises(UserError, match=r"mine\.py, line 7"):
         run_here(algorithms=["mine"], plugins=plugins, targets=["d"], steps=2)
     run_here(targets=["d"], steps=2)
     assert table(cli)["Blobs", "mine", "d"]["marks"] == "missing"

@@ -149,7 +149,7 @@ def test_latex_has_real_minus_signs_and_a_label():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles_and_fits_the_page(cli, scores):
     labels = [{"name": "irm", "label": label} for label in ("[=A1|<$5_{%}\\input ~#&λé日", "(b)")]
-    run_here(pairs=["all"], algorithms=["erm", *labels], steps=1, output_dir="s/out")
+    run_here(pairs=["all"], algorithms=["erm", *labels], steps=1, trials=1, output_dir="s/out")
     keys = ["format=latex", "spread=sem", "baseline=erm", "budget=true"]
     tables = cli("report", "s", *keys).out.replace(r"\end{table}", r"\end{table}\clearpage")
     Path("t.tex").write_text(

@@ -101,9 +101,9 @@ def test_both_spreads_and_the_average_within_trials(cli):
 
 
 def test_missing_runs_and_domains_are_marked(cli):
-    log("s/a", [(1, 1, 0.5)])
+    log("s/a", [(1, 1, 0.5)] * 2)
     assert "50.0§" in cli("report", "s").out
-    log("s/b", [(1, 1, 0.9)], draw=1, done=False)
+    log("s/b", [(1, 1, 0.9)], draw=1, done=False, steps=2)
     printed = cli("report", "s")
     assert "50.0*" in printed.out
     assert "±" not in printed.out
