@@ -14,37 +14,38 @@ _LETTERS = {
     **{"†": r"$^\dagger$", "‡": r"$^\ddagger$", "§": r"$^{\S}$", "°": r"$^\circ$"},
     **{"↑": r"$^\uparrow$", "↓": r"$^\downarrow$"},
 }
-_PAGE, _GAP = 345, 3
-"""In points: the width of `article`'s text, the narrowest in use, and half the column gap."""
+_NARROW, _WIDE, _GAP = 345, 410, 3
+"""In points: `article`'s text width, about a one-column conference paper's, and half a gap."""
 _SIZES = {"small": 4.7, "footnotesize": 4.35, "scriptsize": 4.1}
 """The points that a digit takes."""
+_LINES = 44
+"""A float cannot cross a page."""
 
 
 def latex(table: Table) -> str:
-    """In the largest type that fits the page; in several blocks of columns if none does."""
-    header, *rows = (short_part(table, row) for row in (table.header, *table.rows))
-    lengths = [max(map(_digits, column)) for column in zip(header, *rows, strict=True)]
-    for column in {column for _, column in table.best}:
-        lengths[column] = max(lengths[column], *(1.13 * _digits(row[column]) for row in rows))
-    for size, character in _SIZES.items():  # noqa: B007
-        blocks = _blocks([n * character + 2 * _GAP for n in lengths], table.text_columns)
-        if len(blocks) == 1:
-            break
-    cells = [[_cell(cell) for cell in row] for row in (header, *rows)]
+    """In the largest type that fits. Too many columns are stacked, and too many rows continued."""
+    size, blocks = _fit(table)
+    cells = [[_cell(cell) for cell in short_part(table, row)] for row in table.rows]
     for row, column in table.best:
-        cells[row + 1][column] = rf"\textbf{{\boldmath {cells[row + 1][column]}}}"
+        cells[row][column] = rf"\textbf{{\boldmath {cells[row][column]}}}"
+    width = int(_NARROW / _SIZES["scriptsize"])
+    below = [lines_below(table, row, width) for row in table.rows]
+    height = len(blocks) * (1 + max(map(len, below), default=0))
+    step = max(1, _LINES // height)
     notes = " ".join(line if line.endswith(".") else f"{line}." for line in table.footer)
-    return "\n".join(
-        [
+    lines = []
+    for start in range(0, len(cells), step):
+        rows = slice(start, start + step)
+        lines += [
             r"\begin{table}[htbp]",
-            rf"\caption{{{escape(table.heading)}.}}",
-            rf"\label{{{label_of(table)}}}",
+            rf"\caption{{{escape(table.heading)}{' (continued)' * bool(start)}.}}",
+            *[rf"\label{{{label_of(table)}}}"] * (not start),
             rf"\centering\{size}\setlength{{\tabcolsep}}{{{_GAP}pt}}",
-            *(_tabular(table, cells, columns) for columns in blocks),
+            *(_tabular(table, cells[rows], below[rows], columns) for columns in blocks),
             *[rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {escape(notes)}}}"] * bool(notes),
             r"\end{table}",
         ]
-    )
+    return "\n".join(lines)
 
 
 def label_of(table: Table) -> str:
@@ -80,28 +81,41 @@ def _digits(text: str) -> float:
     )
 
 
-def _blocks(widths: list[float], text_columns: int) -> list[list[int]]:
-    """Each block repeats the text columns."""
-    blocks = [list(range(min(text_columns, len(widths))))]
-    for column in range(text_columns, len(widths)):
-        is_full = sum(widths[own] for own in (*blocks[-1], column)) > _PAGE
-        if is_full and len(blocks[-1]) > text_columns:
-            blocks.append(list(range(text_columns)))
+def _fit(table: Table) -> tuple[str, list[list[int]]]:
+    """The size of type, and the columns of each block. Every block has the text columns."""
+    header, *rows = (short_part(table, row) for row in (table.header, *table.rows))
+    lengths = [max(map(_digits, column)) for column in zip(header, *rows, strict=True)]
+    for column in {column for _, column in table.best}:  # Bold type is wider.
+        lengths[column] = max(lengths[column], *(1.13 * _digits(row[column]) for row in rows))
+    for size, digit in _SIZES.items():
+        widths = [length * digit + 2 * _GAP for length in lengths]
+        if sum(widths) <= _NARROW:
+            return size, [list(range(len(widths)))]
+    texts = list(range(min(table.text_columns, len(widths))))
+    blocks = [texts.copy()]
+    for column in range(len(texts), len(widths)):
+        if blocks[-1] != texts and sum(widths[own] for own in (*blocks[-1], column)) > _WIDE:
+            blocks.append(texts.copy())
         blocks[-1].append(column)
-    return blocks
+    return size, blocks
 
 
-def _tabular(table: Table, cells: list[list[str]], columns: list[int]) -> str:
-    shown = padded([[row[column] for column in columns] for row in cells], table.text_columns)
-    header, *rows = (" & ".join(row) + r" \\" for row in shown)
-    body = []
-    for line, row in zip(rows, table.rows, strict=True):
-        below = lines_below(table, row, int(_PAGE / _SIZES["scriptsize"]))
-        span = rf"\multicolumn{{{len(columns)}}}{{l}}"
-        body += [line, *(rf"{span}{{\scriptsize\quad {escape(own.strip())}}} \\" for own in below)]
+def _tabular(
+    table: Table, cells: list[list[str]], below: list[list[str]], columns: list[int]
+) -> str:
+    shown = [
+        [row[column] for column in columns] for row in (list(map(_cell, table.header)), *cells)
+    ]
+    header, *rows = (" & ".join(row) + r" \\" for row in padded(shown, table.text_columns))
+    span, body = rf"\multicolumn{{{len(columns)}}}{{l}}", []
+    for row, lines in zip(rows, below, strict=True):
+        body += [row, *(rf"{span}{{\scriptsize\quad {escape(line.strip())}}} \\" for line in lines)]
     alignment = "".join("l" if column < table.text_columns else "c" for column in columns)
-    lines = [r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
-    return "\n".join([rf"\par\smallskip\begin{{tabular}}{{{alignment}}}", *lines, r"\end{tabular}"])
+    # The box centres a table that is a little wider than the text.
+    start = rf"\par\smallskip\makebox[\linewidth]{{\begin{{tabular}}{{{alignment}}}"
+    return "\n".join(
+        [start, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}}"]
+    )
 
 
 def _cell(text: str) -> str:

@@ -150,12 +150,15 @@ def test_latex_has_real_minus_signs_and_a_label():
 def test_the_latex_compiles_and_fits_the_page(cli, scores):
     labels = [{"name": "irm", "label": label} for label in ("[=A1|<$5_{%}\\input ~#&λé日", "(b)")]
     run_here(pairs=["all"], algorithms=["erm", *labels], steps=1, trials=1, output_dir="s/out")
-    keys = ["format=latex", "spread=sem", "baseline=erm", "budget=true"]
+    keys = ["format=latex", "spread=sem", "baseline=erm", "budget=true", "winners=true"]
     tables = cli("report", "s", *keys).out.replace(r"\end{table}", r"\end{table}\clearpage")
+    # Without its box, on a page as wide as a conference paper's, TeX checks each table's width.
+    tables = r"\setlength{\hsize}{410pt}\setlength{\columnwidth}{410pt}" + tables
+    tables = tables.replace(r"\makebox[\linewidth]", "")
     Path("t.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{tables}\end{{document}}"
     )
     for _ in range(2):  # A label that is defined twice shows in the second pass.
         done = subprocess.run(["pdflatex", "-halt-on-error", "t"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-1500:]
-    assert not re.search("Overfull|multiply", done.stdout), done.stdout
+    assert not re.search("Overfull|multiply|too large", done.stdout), done.stdout
