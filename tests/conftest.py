@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -25,6 +26,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     torch.set_num_threads(1)
     datasets.forget_data()
+    gc.collect()
+    gc.freeze()  # Every run ends with a collection, which would walk all that was ever imported.
 
 
 @pytest.fixture

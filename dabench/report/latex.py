@@ -12,7 +12,7 @@ _LETTERS = {
     **{"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", '"': "''"},
     **{"±": r"$\pm$", "→": r"$\rightarrow$", "√": r"$\surd$", "−": "$-$", "×": r"$\times$"},
     **{"†": r"$^\dagger$", "‡": r"$^\ddagger$", "§": r"$^{\S}$", "°": r"$^\circ$"},
-    **{"↑": r"$^\uparrow$", "↓": r"$^\downarrow$"},
+    **{"↑": r"$\uparrow$", "↓": r"$\downarrow$"},
 }
 _NARROW, _WIDE, _GAP = 345, 410, 3
 """In points: `article`'s text width, about a one-column conference paper's, and half a gap."""

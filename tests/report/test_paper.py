@@ -104,9 +104,7 @@ def test_the_comparison_has_scipys_interval_and_ranks(cli, scores):
 
 @given(strategies.lists(strategies.floats(0, 1), min_size=1, max_size=12))
 def test_holms_correction(p_values):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("gc.collect", lambda: 0)  # It would collect after every call.
-        assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
+    assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
 
 
 def test_a_lower_error_is_a_gain_and_rounding_is_no_difference():
