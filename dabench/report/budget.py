@@ -7,8 +7,8 @@ import numpy as np
 from dabench.errors import count
 from dabench.report import leaderboard
 from dabench.report.groups import Group
-from dabench.report.results import DatasetResults, RuleResults
-from dabench.report.table import ABSENT, Table, figure
+from dabench.report.results import AVERAGE, DatasetResults, RuleResults
+from dabench.report.table import Table, figure
 from dabench.selection.choose import Choice
 
 
@@ -43,11 +43,12 @@ def _table(results: RuleResults, dataset: DatasetResults) -> Table:
     curves = {group: curve(dataset, group) for group in dataset.groups}
     most, places = max(map(len, curves.values())), leaderboard.decimals(dataset)
     sizes = sorted({size for size in (1, 2, 3, 5, 10, 20, 50, 100, most) if 0 < size <= most})
+    signs = {g: leaderboard.signs(dataset.cells[g.label, AVERAGE].marks) for g in dataset.groups}
     rows = [
         [
             *(group.label, f"{len(group.runs):,}"),
             duration(sum(run.seconds for run in group.runs.values())),
-            *(figure(own[k - 1], places) if k <= len(own) else ABSENT for k in sizes),
+            *(figure(own[k - 1] if k <= len(own) else None, places) + signs[group] for k in sizes),
         ]
         for group, own in curves.items()
     ]
@@ -59,7 +60,8 @@ def _table(results: RuleResults, dataset: DatasetResults) -> Table:
         for run in group.runs.values()
     }
     footer = [
-        "Under k draws: the expected score of a search over k of these draws, taken at random.",
+        *["Under k draws: the expected score of a search over k of these draws, taken at random."]
+        * bool(sizes),
         f"Compute is the runs' wall time, summed: {', '.join(sorted(devices))}.",
     ]
     header = ["Algorithm", "Runs", "Compute", *(f"{k} draw{'s' * (k > 1)}" for k in sizes)]

@@ -17,6 +17,16 @@ _LOGGED = {"holdout_fraction": 0.2, "uda_holdout_fraction": 0}
 
 def label_columns(groups: list[Group]) -> None:
     """Extend the labels of datasets, until other data has another label."""
+    _label_data(groups)
+    _label_data(groups)  # A label that it made may be one that a user gave to other data.
+    for alike in namesakes(groups, lambda group: (group.config.data.setting, group.dataset)):
+        if len({group.sources for group in alike}) > 1:
+            for group in (group for group in alike if not group.has_all_sources):
+                kind = "pairs" if group.sources == 1 else f"{group.sources} sources"
+                group.dataset += f" ({kind})"
+
+
+def _label_data(groups: list[Group]) -> None:
     for alike in namesakes(groups, lambda group: (group.config.data.setting, group.dataset)):
         values = {group: data_values(group) for group in alike}
         keys = differing(values.values())

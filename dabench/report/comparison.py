@@ -80,12 +80,12 @@ def _test(cell: Cell, baseline: Cell, places: int) -> list[str]:
         return [ABSENT] * 5
     difference = figure(test.difference, places, signed=True)
     difference += leaderboard.signs(cell.marks | baseline.marks)
-    if not test.interval or test.p is None or test.p_holm is None:
+    if test.p is None or test.p_holm is None:
         return [difference, *[ABSENT] * 3, "needs more trials"]
     verdict = "better" if test.is_gain else "worse"
     return [
         difference,
-        " to ".join(figure(bound, places, signed=True) for bound in test.interval),
+        " to ".join(figure(bound, places, signed=True) for bound in test.interval or ()) or ABSENT,
         *("<0.001" if p < 0.001 else f"{p:.3f}" for p in (test.p, test.p_holm)),
         verdict if test.is_significant else "not shown to differ",
     ]

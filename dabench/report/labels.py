@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from dabench.config.compose import compose
 from dabench.config.entry import AlgorithmEntry
+from dabench.config.schema import RunConfig
+from dabench.errors import UserError
 from dabench.files import digest
 from dabench.records.identity import config_id
 from dabench.report.columns import is_data_key
@@ -13,7 +19,9 @@ from dabench.report.wording import assignments, differing, namesakes, tails
 if TYPE_CHECKING:
     from dabench.report.groups import Group
 
-Traits = list[dict[str, Any]]
+Traits = dict["Group", dict[str, Any]]
+Today = Callable[["Group"], dict[str, Any] | None]
+"""The traits that a group's command would give now, if its entries are known here."""
 
 
 def label_rows(groups: list[Group]) -> None:
@@ -23,83 +31,112 @@ def label_rows(groups: list[Group]) -> None:
     """
     for group in groups:
         group.label += " (tuned once)" * group.config.optimization.tune_once
+    today = cache(_today)
     for named in namesakes(groups, lambda group: (group.config.data.setting, group.label)):
         parts: dict[Group, list[str]] = {group: [] for group in named}
+        # Each kind of trait is tried only where those before it leave a tie.
         for traits_of in (_kinds, _values, _files, _search, _code, _ids):
             for alike in namesakes(named, lambda group: tuple(parts[group])):  # noqa: B023
-                for group, own in zip(alike, _differences(alike, traits_of(alike)), strict=True):
+                for group, own in _differences(traits_of(alike), today).items():
                     parts[group] += own
         for group, own in parts.items():
             group.label += f" ({', '.join(own)})" if own else ""
 
 
-def _differences(groups: list[Group], traits: Traits) -> list[list[str]]:
-    columns = namesakes(range(len(groups)), lambda number: groups[number].column)
-    keys = list(dict.fromkeys(k for own in columns for k in differing(traits[n] for n in own)))
+def _differences(traits: Traits, today: Today) -> dict[Group, list[str]]:
+    keys = _clashes(traits)
     for key in keys:
-        # A default that only varies with the dataset would split the row that has it.
-        usual = [n for n, group in enumerate(groups) if key not in group.config.overrides]
-        varies = len({repr(traits[n].get(key)) for n in usual}) > 1
-        if varies and key in groups[0].config.values and not _clash(groups, traits, usual, key):
-            for number in usual:
-                traits[number].pop(key, None)
-    keys += [key for key in differing(traits) if key not in keys and _was_edited(groups, key)]
-    return [assignments(own, keys) for own in traits]
+        # A default that varies with the dataset would split the row that has it.
+        usual = {group: own for group, own in traits.items() if _is_default(group, key, today)}
+        if usual and key in differing(usual.values()) and key not in _clashes(usual):
+            for own in usual.values():
+                own.pop(key, None)
+    others = (key for key in differing(traits.values()) if key not in keys)
+    keys += [key for key in others if key == "algorithm" or _was_edited(traits, key, today)]
+    return {group: assignments(own, keys) for group, own in traits.items()}
 
 
-def _clash(groups: list[Group], traits: Traits, numbers: list[int], key: str) -> bool:
-    columns = namesakes(numbers, lambda number: groups[number].column)
-    return _was_edited(groups, key) or any(
-        key in differing(traits[number] for number in own) for own in columns
-    )
+def _clashes(traits: Traits) -> list[str]:
+    """The keys that differ within some column."""
+    columns = namesakes(traits, lambda group: group.column)
+    return list(dict.fromkeys(key for own in columns for key in differing(traits[g] for g in own)))
 
 
-def _was_edited(groups: list[Group], key: str) -> bool:
-    """Whether an algorithm's default differs between datasets, though its entry has only one."""
+def _is_default(group: Group, key: str, today: Today) -> bool:
+    config = group.config
+    if key == "model":
+        entry, is_set = group.dataset_entry, any(k.startswith("model.") for k in config.overrides)
+        return bool(entry and entry.model == config.model.entry.name and not is_set)
+    stored = _settings(config)
+    if key in config.overrides or key not in stored:
+        return False
+    return (today(group) or stored).get(key) == stored[key]
+
+
+def _was_edited(traits: Traits, key: str, today: Today) -> bool:
+    """Whether a default of a user's algorithm differs between datasets that now have only one."""
+    groups = [g for g in traits if key in _settings(g.config) and key not in g.config.overrides]
+    if len({repr(traits[group].get(key)) for group in groups}) < 2:
+        return False
     registry, name = groups[0].registry, groups[0].config.algorithm.entry.name
-    if not key.startswith("algorithm.") or not registry.has("algorithm", name):
+    if not registry.has("algorithm", name) or registry.entry(AlgorithmEntry, name).is_shipped:
         return False
-    entry, argument = registry.entry(AlgorithmEntry, name), key.removeprefix("algorithm.")
-    if argument not in entry.arguments or any(argument in own for own in entry.when.values()):
-        return False
-    configs = (group.config for group in groups if key not in group.config.overrides)
-    return len({repr(config.values[key]) for config in configs if key in config.values}) > 1
+    now = [own for group in groups if (own := today(group))]
+    return len(now) == len(groups) and key not in differing(now)
+
+
+def _settings(config: RunConfig) -> dict[str, Any]:
+    return {**config.values, **{f"search.{key}": space for key, space in config.search.items()}}
+
+
+def _today(group: Group) -> dict[str, Any] | None:
+    config = group.config
+    with suppress(UserError, OSError):
+        if "harness" not in config.names:
+            given = {**config.names, **config.overrides, **config.paths}
+            return _settings(compose(group.registry, given))
+    return None
 
 
 def _kinds(groups: list[Group]) -> Traits:
     """Most other differences follow from these, and would only bury them."""
-    return [{k: v for k, v in g.config.names.items() if k != "dataset"} for g in groups]
+    return {g: {k: name for k, name in g.config.names.items() if k != "dataset"} for g in groups}
 
 
 def _values(groups: list[Group]) -> Traits:
-    traits = []
+    traits = {}
     for group in groups:
-        config = group.config
-        own = {key: value for key, value in config.values.items() if not is_data_key(key)}
-        own.pop("tune_once", None)
+        config, rivals = group.config, [g.config for g in groups if g.column == group.column]
+        traits[group] = {
+            key: value
+            for key, value in config.values.items()
+            if not is_data_key(key) and (value is not None or key in config.overrides)
+        }
         for key in config.search if group.draws != {0} else ():
-            if not all(key in other.config.search for other in groups):
-                own[key] = "searched"
-        traits.append(own)
+            if not all(key in rival.search for rival in rivals):
+                traits[group][key] = "searched"
     return traits
 
 
 def _files(groups: list[Group]) -> Traits:
-    paths = [group.config.model.paths | group.config.algorithm.paths for group in groups]
-    ends = {key: tails(own.get(key, "") for own in paths) for key in differing(paths)}
-    return [{key: ends[key][own[key]] for key in ends if key in own} for own in paths]
+    paths = {group: group.config.model.paths | group.config.algorithm.paths for group in groups}
+    ends = {k: tails(own.get(k, "") for own in paths.values()) for k in differing(paths.values())}
+    return {g: {key: ends[key][own[key]] for key in ends if key in own} for g, own in paths.items()}
 
 
 def _search(groups: list[Group]) -> Traits:
-    return [{f"{k} drawn from": v for k, v in group.config.search.items()} for group in groups]
+    return {g: {f"search.{k}": space for k, space in g.config.search.items()} for g in groups}
 
 
 def _code(groups: list[Group]) -> Traits:
-    codes = (next((verdict.code for verdict in group.verdicts.values()), ()) for group in groups)
-    return [{"code": digest(code, 6)} if code else {} for code in codes]
+    codes = {g: next((verdict.code for verdict in g.verdicts.values()), ()) for g in groups}
+    return {group: {"code": digest(code, 6)} if code else {} for group, code in codes.items()}
 
 
 def _ids(groups: list[Group]) -> Traits:
-    return [
-        {"id": digest([config_id(group.config), group.data.fingerprint], 6)} for group in groups
-    ]
+    def files(group: Group) -> object:
+        return next((verdict.files for verdict in group.verdicts.values()), ())
+
+    return {
+        g: {"id": digest([config_id(g.config), g.data.fingerprint, files(g)], 6)} for g in groups
+    }

@@ -128,9 +128,10 @@ def _letter(letter: str) -> str:
     if letter in _LETTERS or letter.isascii():
         return _LETTERS.get(letter, letter)
     name = unicodedata.name(letter, "")
-    if greek := re.fullmatch(r"GREEK SMALL LETTER (?!FINAL|OMICRON)(\w+)", name):
-        return f"$\\{greek[1].lower().replace('lamda', 'lambda')}$"
+    if letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ":
+        word = name.split()[-1].replace("LAMDA", "LAMBDA")
+        return f"$\\{word.lower() if letter.islower() else word.capitalize()}$"
     # Plain LaTeX can set the usual accented letters, and stops at any other character.
     if re.fullmatch(r"LATIN \w+ LETTER \w WITH (ACUTE|GRAVE|CIRCUMFLEX|DIAERESIS|TILDE)", name):
         return letter if ord(letter) < 0x180 else unicodedata.normalize("NFD", letter)[0]
-    return letter if letter in "ßçÇøØåÅæÆłŁčČšŠžŽ" else f"U+{ord(letter):04X}"
+    return letter if letter in "ßçÇøØåÅæÆłŁčČšŠžŽőŐűŰ–—‘’“”…" else f"U+{ord(letter):04X}"

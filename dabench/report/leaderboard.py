@@ -48,7 +48,8 @@ def summary(results: RuleResults, spread: str, to_describe: list[DatasetResults]
     """A column for each dataset's average."""
     columns = [_Column(d.label, d.column(AVERAGE), d) for d in results.datasets]
     if len(columns) > 1 and results.overall:
-        columns.append(_Column("Average", results.overall))
+        is_taken = any(column.heading == "Average" for column in columns)
+        columns.append(_Column("Average" + " (all)" * is_taken, results.overall))
     table = _table(results, results.title.capitalize(), columns, spread)
     table.footer[:0] = captions.recipes(results, to_describe)
     return table

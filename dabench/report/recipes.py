@@ -100,9 +100,11 @@ def _outline(group: Group, draws: set[int]) -> dict[str, str]:
     model = config.model.entry.name or "DomainBed's logs"
     if model == "timm":
         model = str(own["name"])
-    changes = ["frozen backbone"] * config.model.frozen
+    changes = [str(own["name"])] if own.get("name") not in (None, model) else []
+    changes += ["frozen backbone"] * config.model.frozen
     changes += ["not pretrained"] * (own.get("pretrained") is False and not own.get("weights"))
     search = "default hyperparameters" if draws == {0} else count(len(draws), "draw")
+    search += " in the first trial only" * (optimization.tune_once and draws != {0})
     if draws != set(range(len(draws))):
         search += f" ({_numbers(draws)})"
     trials = count(len(group.trials), "trial")
@@ -113,14 +115,14 @@ def _outline(group: Group, draws: set[int]) -> dict[str, str]:
         "weights": own.get("weights") and f"weights {config.values['model.weights']}",
         "precision": config.model.precision == "bf16" and "bf16",
         "transductive": data["transductive"] and "transductive",
-        "shots": data["shots"] and f"{data['shots']} target labels a class",
+        "shots": data["shots"] and f"{count(data['shots'], 'target label')} a class",
         "label_shift": data["label_shift"] and f"label shift {data['label_shift']:g}",
         "holdout": data["holdout_fraction"] != 0.2
         and f"holdout_fraction={data['holdout_fraction']}",
         "steps": optimization.steps and count(optimization.steps, "step"),
         "seed": optimization.seed is not None and f"seed {optimization.seed} in every run",
         "trials": trials,
-        "draws": f"{search} in the first trial only" if optimization.tune_once else search,
+        "draws": search,
     }
     return {topic: str(text) for topic, text in parts.items() if text}
 

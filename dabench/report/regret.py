@@ -24,7 +24,8 @@ def _losses(best: RuleResults, others: list[RuleResults], dataset: DatasetResult
     rows = [
         [
             row,
-            figure(dataset.cells[row, AVERAGE].mean, places),
+            figure(dataset.cells[row, AVERAGE].mean, places)
+            + leaderboard.signs(dataset.cells[row, AVERAGE].marks),
             *(_loss(dataset, twin, row) for twin in twins),
         ]
         for row in (group.label for group in dataset.groups)
@@ -41,7 +42,7 @@ def _loss(best: DatasetResults, other: DatasetResults | None, row: str) -> str:
     top, own = best.cells[row, AVERAGE], other and other.cells.get((row, AVERAGE))
     trials = own and top.scores.keys() & own.scores.keys()
     if not own or not trials:
-        return ABSENT
+        return ABSENT + leaderboard.signs(own.marks if own else set())
     lost = (1 if best.higher_is_better else -1) * np.mean(
         [top.scores[trial] - own.scores[trial] for trial in trials]
     )

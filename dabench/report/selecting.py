@@ -4,7 +4,6 @@ from math import comb
 
 import numpy as np
 
-from dabench.errors import count
 from dabench.records.job import Job, heading_of
 from dabench.records.plan import Column
 from dabench.records.run import Run
@@ -20,47 +19,32 @@ def select(groups: list[Group], rule: Rule) -> list[RuleResults]:
     served = [group for group in groups if not rule.refusal(group.config, group.dataset_entry)]
     sections = []
     for own in gather(served, lambda group: group.config.data.setting):
-        has_pairs = any(group.sources == 1 and not group.has_all_sources for group in own)
-        # A dataset of two domains has nothing but pairs, and goes with any others.
-        kinds = {
-            g: None if g.has_all_sources and not (has_pairs and g.sources == 1) else g.sources
-            for g in own
-        }
-        for alike in sorted(gather(own, kinds.get), key=lambda some: kinds[some[0]] or 0):
-            datasets = [
-                _dataset(_label(some[0], own), some, rule)
-                for some in gather(alike, lambda group: group.dataset)
-            ]
-            setting, sources = alike[0].config.data.setting, kinds[alike[0]]
+        kinds = {group: 0 if group.has_all_sources else group.sources for group in own}
+        for alike in sorted(gather(own, kinds.get), key=lambda some: kinds[some[0]]):
+            datasets = [_dataset(some, rule) for some in gather(alike, lambda group: group.dataset)]
+            setting, sources = alike[0].config.data.setting, kinds[alike[0]] or None
             sections.append(RuleResults(rule, setting, datasets, sources, _overall(datasets)))
     return sections
 
 
-def _label(group: Group, others: list[Group]) -> str:
-    """In CSV only the dataset's label can tell its two averages apart."""
-    if group.has_all_sources or all(
-        g.column == group.column for g in others if g.dataset == group.dataset
-    ):
-        return group.dataset
-    return f"{group.dataset} ({'pairs' if group.sources == 1 else count(group.sources, 'source')})"
-
-
-def _dataset(label: str, groups: list[Group], rule: Rule) -> DatasetResults:
+def _dataset(groups: list[Group], rule: Rule) -> DatasetResults:
     cells: dict[tuple[str, str], Cell] = {}
     places: dict[str, tuple[object, ...]] = {}
     beside: dict[str, None] = {}
     data, names = groups[0].config.data, list(groups[0].config.data.domains)
+    has_several = len({column for group in groups for column in group.columns}) > 1
     for group in groups:
-        for sources, target in group.columns:
+        for sources, target in sorted(group.columns):
             heading = _not_average(heading_of(data, sources, target))
             first = [names.index(source) for source in sources if not group.has_all_sources]
             places[heading] = (first, names.index(target))
             cell = cells[group.label, heading] = _cell(group, (sources, target), rule)
             for domain in _also_scored(cell, target):
-                beside[_not_average(domain)] = None
+                # Each column's models have a score of their own there.
+                name = f"{domain} (beside {heading})" if has_several else _not_average(domain)
+                beside[name] = None
                 scores = {trial: won.score(domain) for trial, won in cell.winners.items()}
-                also = Cell(scores, cell.marks, cell.runs, cell.diverged_runs)
-                cells[group.label, _not_average(domain)] = also
+                cells[group.label, name] = Cell(scores, cell.marks, cell.runs, cell.diverged_runs)
     columns = sorted(places, key=places.__getitem__)
     due = {(sources, t) for group in groups for sources, t in group.columns if t in data.targets}
     is_partial = len(due) < len(data.targets) * comb(len(names) - 1, groups[0].sources)
@@ -69,7 +53,7 @@ def _dataset(label: str, groups: list[Group], rule: Rule) -> DatasetResults:
         if average.scores and is_partial:
             average.marks.add("partial")
         cells[group.label, AVERAGE] = average
-    return DatasetResults(label, groups, columns, list(beside), cells)
+    return DatasetResults(groups[0].dataset, groups, columns, list(beside), cells)
 
 
 def _not_average(heading: str) -> str:

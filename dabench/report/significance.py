@@ -54,9 +54,13 @@ def _test(differences: list[float], higher_is_better: bool) -> Comparison:
     rounded = np.round(differences, 10)
     mean, freedom = float(rounded.mean()), len(differences) - 1
     found = Comparison(mean, (mean > 0) == higher_is_better)
-    if freedom:
+    if freedom and not np.ptp(rounded):
+        # Scores are discrete, so differences can tie by chance, and t would then be infinite.
+        # The sign test takes its place.
+        found.p = 0.5**freedom if mean else 1.0
+    elif freedom:
         error = float(rounded.std(ddof=1)) / len(differences) ** 0.5
         half = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
         found.interval = (mean - half, mean + half)
-        found.p = float(2 * stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
+        found.p = float(2 * stdtr(freedom, -abs(mean) / error))
     return found

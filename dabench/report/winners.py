@@ -59,6 +59,7 @@ def tables(results: RuleResults) -> list[Table]:
     for dataset, group, heading, cell in results.each_cell():
         for trial, choice in cell.winners.items():
             score = figure(choice.score(), leaderboard.decimals(dataset))
+            score += leaderboard.signs(cell.marks)
             place = map(str, (trial, choice.run.job.draw, choice.step))
             long = hyperparameters(choice), replay(choice, results.rule, group)
             rows.setdefault(dataset.label, []).append([group.label, heading, *place, score, *long])

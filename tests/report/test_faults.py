@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from helpers.domainbed import log
 from helpers.paths import PLUGINS
-from helpers.plugins import ENTRY, WEIGHTED, weighted
+from helpers.plugins import ENTRY, WEIGHTED, weighted, write_plugin
 from helpers.runs import run_here
 
 from dabench.errors import UserError
@@ -132,6 +132,8 @@ def test_a_winner_that_diverged_is_marked_in_every_format(cli):
         assert "diverged" in cell["marks"]
         assert (cell["runs"], cell["diverged_runs"]) == ("2", "2")
     assert (found["Blobs", "ERM", "d"]["marks"], found["Blobs", "ERM", "d"]["runs"]) == ("", "2")
+    lines = cli("report", "out", "winners=true", "budget=true").out.splitlines()
+    assert ["‡" in line for line in lines if line.startswith("mine  ")] == [True] * 4
     for form in TEXT_FORMATS:
         printed = text(cli, f"format={form}", "tables=summary")
         assert "mine on Blobs: 2 of 2 runs diverged" in printed
@@ -252,3 +254,51 @@ def test_a_domain_named_avg_keeps_its_score(cli):
     found = {target: float(cell["mean"]) for (_, _, target), cell in table(cli).items()}
     assert list(found) == ["Avg (domain)", "b", "c", "Avg"]
     assert found.pop("Avg") == pytest.approx(np.mean(list(found.values())))
+
+
+TWO = {"datasets": ["blobs", "two_moons"], "setting": "generalization", "steps": 2, "trials": 1}
+
+
+def rows_on_both(cli, *keys):
+    found = places(cli, *keys)
+    return {row for _, row in found if {("Blobs", row), ("TwoMoons", row)} <= found}
+
+
+@pytest.mark.parametrize(
+    "variant", [{"draws": 2, "weight_decay": 0.1}, {"model": "linear"}, {"model__width": 7}]
+)
+def test_a_variant_is_one_row_on_all_datasets(cli, variant):
+    run_here(**TWO)
+    run_here(**TWO | variant)
+    assert len(rows_on_both(cli)) == 2
+
+
+def test_a_stray_pair_leaves_the_summary_alone(cli):
+    run_here(**TWO)
+    before = cli("report", "out", "tables=summary").out
+    run_here(**TWO | {"datasets": ["blobs"]}, pairs=["a>d"])
+    assert cli("report", "out", "tables=summary").out.startswith(before)
+    assert places(cli, "datasets=['Blobs (pairs)']") == {("Blobs (pairs)", "ERM")}
+
+
+@pytest.mark.parametrize("line", ["run: {lr: 0.%d}", "search: {weight: 'U(1, 1%d)'}"])
+def test_an_edit_between_two_datasets_shares_no_row(cli, line):
+    for number, dataset in enumerate(TWO["datasets"], 1):
+        plugins = [str(PLUGINS), weighted(entry=ENTRY + line % number)]
+        run_here(**TWO | {"datasets": [dataset]}, algorithms=["mine"], plugins=plugins, draws=2)
+    assert not rows_on_both(cli, f"plugins=[{PLUGINS},mine]")
+
+
+def test_two_methods_of_one_label_share_no_row(cli):
+    for name, dataset in zip(("coral", "mixup"), TWO["datasets"], strict=True):
+        run_here(**TWO | {"datasets": [dataset]}, algorithms=[{"name": name, "label": "Ours"}])
+    assert {row for _, row in places(cli)} == {"Ours (algorithm=coral)", "Ours (algorithm=mixup)"}
+
+
+def test_a_domain_scored_beside_the_target_keeps_its_own_column(cli):
+    entry = "defaults: [blobs, _self_]\nlabel: Blobs\nbeside: [c]"
+    plugins = [str(PLUGINS), write_plugin({"dataset/mine.yaml": entry})]
+    run_here(datasets=["mine"], plugins=plugins, steps=2, trials=1)
+    found = {target: float(cell["mean"]) for (_, _, target), cell in table(cli).items()}
+    assert found["Avg"] == pytest.approx(np.mean([found[target] for target in "abcd"]))
+    assert {"c (beside a)", "c (beside d)"} < found.keys()

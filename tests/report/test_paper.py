@@ -116,6 +116,13 @@ def test_a_lower_error_is_a_gain_and_rounding_is_no_difference():
     assert found["lower"].is_significant
 
 
+def test_equal_differences_get_the_sign_tests_p():
+    for trials in (2, 3, 7):
+        rows = {"base": dict.fromkeys(range(trials), 85), "own": dict.fromkeys(range(trials), 95)}
+        right = stats.binomtest(trials, trials).pvalue
+        assert compare(rows, "base", higher_is_better=True)["own"].p == pytest.approx(right)
+
+
 def test_output_writes_the_format_of_its_suffix(cli, scores):
     for name, form in {"t.tex": "latex", "a/t.CSV": "csv", "t.txt": "terminal"}.items():
         assert cli("report", "s", f"output={name}").out == ""
@@ -146,7 +153,9 @@ def test_latex_has_real_minus_signs_and_a_label():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_compiles_and_fits_the_page(cli, scores):
-    labels = [{"name": "irm", "label": label} for label in ("[=A1|<$5_{%}\\input ~#&λé日", "(b)")]
+    labels = [
+        {"name": "irm", "label": label} for label in ("[=A1|<$5_{%}\\input ~#&λé日Δϝ–ű", "(b)")
+    ]
     run_here(pairs=["all"], algorithms=["erm", *labels], steps=1, trials=1, output_dir="s/out")
     keys = ["format=latex", "spread=sem", "baseline=erm", "budget=true", "winners=true"]
     tables = cli("report", "s", *keys).out.replace(r"\end{table}", r"\end{table}\clearpage")

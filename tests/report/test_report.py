@@ -229,7 +229,7 @@ def test_a_users_text_stays_text(cli):
     page = cli("report", "out", "format=html").out
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert page.count("data:image/png") == 3
+    assert page.count("data:image/png") == 5
     assert "http" not in re.sub(r"base64,[^\"]*|http-equiv", "", page)
     assert r"\$5\_\{\%\}\textbackslash{}input" in cli("report", "out", "format=latex").out
 
