@@ -3,9 +3,8 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -29,17 +28,22 @@ from dabench.records.run import Run
 _PLACING = re.compile(
     r"algorithm|dataset|(test|train)_envs|(trial_|hparams_)?seed|(data|output|log|save)_dir"
     r"|skip_model_save|save_model_every_checkpoint|(use_)?wandb.*|local_rank"
+    r"|(slurm_)?job_?id|host(name)?|time_?stamp|start_time|cuda_visible_devices"
     r"|(num?_|n_|use_|no_)?(device|gpu|cuda|worker)(s|_?ids?|_idx|_index|_num)?"
 )
 # Hyperparameters that no search draws.
 _FIXED = {"data_augmentation", "class_balanced", "resnet18", "resnet50_augmix", "freeze_bn"}
 _FIXED |= {"dinov2", "vit", "vit_attn_tune", "nonlinear_classifier", "backbone", "model", "arch"}
+# Arguments that change which examples a run trains or is tested on.
+_OF_DATA = re.compile(r".*holdout.*|label_noise|(data|train|val)_(fraction|ratio|size|split)")
+_ADAPTS = re.compile(r"adapt|^u?da$", re.IGNORECASE)
 # Absent from older logs, where they had these values.
 _USUAL = {"uda_holdout_fraction": 0, "holdout_fraction": 0.2}
-_ROLES = {
+SPLITS = {
     "source": {"in": "source_train", "out": "source_val"},
     "target": {"in": "test", "out": "target_val"},
 }
+"""The measure that each of DomainBed's splits is, in a source and in a target."""
 _NAN_LOSS = {"warning": "its loss was NaN in some runs, which DomainBed scores all the same."}
 
 
@@ -54,8 +58,8 @@ class LoggedConfig(RunConfig):
 
     @cached_property
     def values(self) -> Mapping[str, Value]:
-        """Under DomainBed's names."""
-        return self.algorithm.arguments
+        """Under DomainBed's names, with `dataset.` before those that describe the data."""
+        return {**self.algorithm.arguments, **self.data.values}
 
 
 def runs_of(logs: list[Log], registry: Registry) -> tuple[list[Run], list[Job]]:
@@ -63,53 +67,55 @@ def runs_of(logs: list[Log], registry: Registry) -> tuple[list[Run], list[Job]]:
     datasets, algorithms = (
         _entries(kind, logs, registry) for kind in (DatasetEntry, AlgorithmEntry)
     )
-    groups: dict[str, list[Log]] = defaultdict(list)
+    sweeps: dict[str, list[Log]] = defaultdict(list)
     for log in logs:
-        domains = _domains(log, datasets[str(log.args["dataset"])])
-        groups[
-            digest([log.args["dataset"], log.args["algorithm"], _settings(log), domains])
-        ].append(log)
+        sweeps[digest([log.args["dataset"], log.args["algorithm"], _settings(log)])].append(log)
     runs, unfinished = [], []
-    for group in groups.values():
-        dataset, algorithm = (
-            datasets[str(group[0].args["dataset"])],
-            algorithms[str(group[0].args["algorithm"])],
-        )
-        edited, domains = _edited(group), _domains(group[0], dataset)
-        ends = {log.rows[-1, 0] for log in group if log.finished}
-        has_single_targets = any(len(log.args["test_envs"]) == 1 for log in group)
-        configs: dict[str, RunConfig] = {}
-        for log in group:
-            values = _settings(log) | {key: log.hparams.get(key) for key in edited}
-            values["domains"] = (
-                len(domains) if set(domains) == set(dataset.domains or ()) else list(domains)
-            )
-            if ends:  # With `steps` unset, the log alone says how long a run was.
-                values["last_step"] = int(log.rows[-1, 0] if log.finished else max(ends))
-            if (key := digest(values)) not in configs:
-                configs[key] = _config(dataset, algorithm, domains, values)
-            for job in _jobs(log, configs[key], has_single_targets):
+    for sweep in sweeps.values():
+        args = sweep[0].args
+        dataset, algorithm = datasets[str(args["dataset"])], algorithms[str(args["algorithm"])]
+        for domains, group in _by_domains(sweep, dataset):
+            has_single_targets = any(len(log.args["test_envs"]) == 1 for log in group)
+            for log, config in _configs(group, dataset, algorithm, domains):
+                jobs = _jobs(log, config, has_single_targets)
                 if log.finished:
-                    runs.append(_run(log, job))
+                    runs += [_run(log, job) for job in jobs]
                 else:
-                    unfinished.append(job)
+                    unfinished += jobs
     return runs, unfinished
 
 
+def _configs(
+    group: list[Log], dataset: DatasetEntry, algorithm: AlgorithmEntry, domains: dict[str, str]
+) -> Iterator[tuple[Log, RunConfig]]:
+    """Logs of one sweep share a config, unless their lengths or their code differ."""
+    edited, shared = _edited(group), _settings(group[0])
+    is_known = set(domains) == set(dataset.domains or ())
+    shared["domains"] = len(domains) if is_known else list(domains)
+    ends = {log.last_step for log in group if log.finished and not log.divergence}
+    longest, configs = max(ends, default=None), dict[str, RunConfig]()
+    for log in group:
+        values = shared | {key: log.hparams.get(key) for key in edited}
+        if ends:  # With `steps` unset, the log alone says how long a run was.
+            is_drawn = log.hparams.get("steps") == log.last_step + 1 and not log.args.get("steps")
+            is_telling = log.finished and not log.divergence and not is_drawn
+            values["last_step"] = log.last_step if is_telling else longest
+        if (key := digest(values)) not in configs:
+            configs[key] = _config(dataset, algorithm, domains, values)
+        yield log, configs[key]
+
+
 def _settings(log: Log) -> dict[str, Any]:
-    values = {
-        key: _number(log.args[key]) for key in sorted(log.args) if not _PLACING.fullmatch(key)
-    }
+    values = {key: log.args[key] for key in sorted(log.args) if not _is_placing(key)}
     values |= {key: log.hparams[key] for key in sorted(_FIXED & log.hparams.keys())}
-    setting = "adaptation" if values.get("task") == "domain_adaptation" else "generalization"
+    setting = "adaptation" if _ADAPTS.search(str(values.get("task"))) else "generalization"
     usual = _USUAL | {"task": f"domain_{setting}"}
     return {key: v for key, v in values.items() if v != usual.get(key)} | {"setting": setting}
 
 
-def _number(value: Any) -> Any:
-    with suppress(ValueError):
-        return float(value) if isinstance(value, str) and value[-1:].isdigit() else value
-    return value
+@cache
+def _is_placing(key: str) -> bool:
+    return bool(_PLACING.fullmatch(key))
 
 
 def _edited(logs: list[Log]) -> list[str]:
@@ -121,7 +127,7 @@ def _edited(logs: list[Log]) -> list[str]:
         first = claimed.setdefault((log.args["trial_seed"] if draw else 0, draw), log.hparams)
         if first != log.hparams:
             edited |= {k for k in {*first, *log.hparams} if first.get(k) != log.hparams.get(k)}
-    return sorted(key for key in edited if not _PLACING.fullmatch(key))
+    return sorted(key for key in edited if not _is_placing(key))
 
 
 def _entries(schema: Any, logs: list[Log], registry: Registry) -> dict[str, Any]:
@@ -141,16 +147,24 @@ def _entries(schema: Any, logs: list[Log], registry: Registry) -> dict[str, Any]
     return entries
 
 
-def _domains(log: Log, dataset: DatasetEntry) -> dict[str, str]:
-    """Each domain's label by its name, in the order of the log's numbers.
+def _by_domains(
+    sweep: list[Log], dataset: DatasetEntry
+) -> Iterator[tuple[dict[str, str], list[Log]]]:
+    """Each domain's label by its name, in the order of the logs' numbers, and those logs.
 
-    A log that has only the first few domains, and does not say so, may have numbered its own.
+    Logs that have only the first few domains may have numbered their own. A gap in the numbers,
+    or a list of sources, shows that a sweep kept the dataset's.
     """
-    known, envs = dataset.domains or [], log.envs
-    is_a_choice = "train_envs" in log.args or len(envs) <= envs[-1]
-    if envs[-1] >= len(known) or not (is_a_choice or len(envs) == len(known)):
-        known = [f"env{env}" for env in range(min(envs[-1] + 1, 1000))]
-    return known if isinstance(known, dict) else {name: name for name in known}
+    known = dataset.domains or []
+    keeps_numbers = any(log.args.get("train_envs") or log.envs[-1] >= len(log.envs) for log in sweep)
+    most = max(len(known), *(log.envs[-1] + 1 for log in sweep))
+    by_count = defaultdict(list)
+    for log in sweep:
+        fits = log.envs[-1] < len(known)
+        by_count[(len(known) if fits else most) if keeps_numbers else len(log.envs)].append(log)
+    for number, logs in by_count.items():
+        names = known if number == len(known) else [f"env{env}" for env in range(number)]
+        yield (names if isinstance(names, dict) else {name: name for name in names}), logs
 
 
 def _config(
@@ -160,27 +174,30 @@ def _config(
     values: dict[str, Any],
 ) -> RunConfig:
     steps = values["last_step"] + 1 if "last_step" in values else int(values.get("steps") or 0)
+    of_data = {key: value for key, value in values.items() if _OF_DATA.fullmatch(key)}
+    others = {key: value for key, value in values.items() if key not in of_data}
     return LoggedConfig(
         data=DataConfig(
             entry=dataset,
+            arguments=of_data,
             label=dataset.label,
             domains=domains,
             targets=tuple(domains),
             setting=values["setting"],
         ),
         model=ModelConfig(entry=ModelEntry("")),
-        algorithm=AlgorithmConfig(entry=algorithm, label=algorithm.label, arguments=values),
+        algorithm=AlgorithmConfig(entry=algorithm, label=algorithm.label, arguments=others),
         optimization=OptimizationConfig(steps=steps),
     )
 
 
 def _jobs(log: Log, config: RunConfig, has_single_targets: bool) -> list[Job]:
-    """A run that holds out several domains scores each, unless it is another run's leave-out run."""
+    """A run that holds out several domains scores each, unless it is a leave-out run."""
     names = list(config.data.domains)
     sources, held_out = (
         tuple(names[env] for env in envs) for envs in (log.source_envs, log.args["test_envs"])
     )
-    leaves_out = len(held_out) == 2 and (has_single_targets or len(sources) > 1)
+    leaves_out = len(held_out) == 2 and (has_single_targets or log.lacking(log.source_envs, "out"))
     places = [held_out] if leaves_out else [(target,) for target in held_out]
     return [
         Job(config, sources, own, log.args["trial_seed"], log.args["hparams_seed"])
@@ -190,22 +207,30 @@ def _jobs(log: Log, config: RunConfig, has_single_targets: bool) -> list[Job]:
 
 def _run(log: Log, job: Job) -> Run:
     numbers = {name: env for env, name in enumerate(job.config.data.domains)}
+    checkpoints = slice(-1 if log.divergence else None)
     curves, measures = {}, set()
     for role, domains in (("source", job.sources), ("target", job.held_out)):
-        for split, measure in _ROLES[role].items():
-            own = {f"{measure}/{name}": log.curve(numbers[name], split) for name in domains}
-            if all(curve is not None for curve in own.values()):
+        for split, measure in SPLITS[role].items():
+            own = {
+                f"{measure}/{name}": curve[checkpoints]
+                for name in domains
+                if (curve := log.curve(numbers[name], split)) is not None
+            }
+            has_gaps = np.isnan(list(own.values()))
+            if len(own) == len(domains) and (log.divergence or not has_gaps.all()):
                 curves |= own
-                measures.add(measure)
-    steps = log.rows[:, 0].astype(int)
+                measures |= set() if has_gaps.any() else {measure}
+    steps = log.rows[checkpoints, 0].astype(int)
     return Run(
         job=job,
         path=log.path,
         drawn=log.hparams,
         steps=steps,
-        curves=curves,  # type: ignore[arg-type]
+        curves=curves,
         measures=frozenset(measures),
-        seconds=float(np.diff(steps, prepend=-1) @ log.rows[:, 1]),
+        diverged=bool(log.divergence),
+        divergence=log.divergence,
+        seconds=float(np.diff(steps, prepend=-1) @ log.rows[checkpoints, 1]),
         findings=_NAN_LOSS if log.has_nan_loss else {},
         command=_command(log.args),
     )
