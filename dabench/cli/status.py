@@ -1,19 +1,19 @@
 """Counts the done, running, failed and missing runs of the sweeps below a folder."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from dabench import gc
 from dabench.cli import arguments
-from dabench.config.keys import Overrides
 from dabench.config.registry import Registry
 from dabench.errors import UserError, note
 from dabench.records import archive
 from dabench.records.folder import LOCK, RECORD, RunFolder
+from dabench.records.identity import config_id
 from dabench.records.ledger import LEDGER, Ledger
 from dabench.records.run import Damaged, Reader, Run
 from dabench.records.staleness import Staleness
-from dabench.sweep.status import SweepStatus
 from dabench.training.runtime import PLUGINS_KEY
 
 KEYS = PLUGINS_KEY
@@ -24,19 +24,11 @@ SHOWN = 10
 def main(rest: list[str]) -> None:
     """Run the command."""
     words, given = arguments.parse(rest, KEYS)
-    counts: Counter[str] = Counter()
-    problems: list[str] = []
+    tally = _Tally(Registry(given.get("plugins")))
     for folder in arguments.folders(words, "status DIR"):
-        plans = (
-            [folder / LEDGER]
-            if (folder / LEDGER).is_file()
-            else list(archive.find([folder], [LEDGER]))
-        )
-        for path in plans:
-            _count_sweep(path, given, counts, problems)
-        if not plans:
-            _count_runs(folder, counts, problems)
-    if not counts:
+        tally.add(folder)
+    counts, problems = tally.counts, tally.problems
+    if not counts and not tally.has_sweeps:
         raise UserError(f"found no sweep and no run in {', '.join(words)}")
     for state in (
         *STATES,
@@ -49,31 +41,95 @@ def main(rest: list[str]) -> None:
         note(f"and {len(problems) - SHOWN:,} more")
 
 
-def _count_sweep(path: Path, given: Overrides, counts: Counter[str], problems: list[str]) -> None:
+class _Tally:
+    """How many runs are in each state, and what went wrong with some."""
+
+    def __init__(self, registry: Registry) -> None:
+        self.registry, self.reader = registry, Reader()
+        self.counts: Counter[str] = Counter()
+        self.problems: list[str] = []
+        self.has_sweeps = False
+
+    @gc.paused()
+    def add(self, folder: Path) -> None:
+        """Count what the ledgers below a folder ask for, and then the runs that none asks for."""
+        ledgers: dict[Path, Ledger] = {}
+        planned, others = set[str](), dict[Path, None]()
+        for path in archive.find([folder], [LEDGER, RECORD, LOCK], skipped=planned):
+            if path.name == LEDGER:
+                ledgers[path.parent] = _ledger(path)
+                planned |= self._add_sweep(ledgers[path.parent], path.parent)
+            else:
+                others[path.parent] = None
+        self.has_sweeps |= bool(ledgers)
+        runs: list[Run] = []
+        for path in others:
+            ledger = next((ledgers[above] for above in path.parents if above in ledgers), None)
+            runs += self._unplanned(RunFolder(path), ledger)
+        self._add_done(runs, {})
+
+    def _add_sweep(self, ledger: Ledger, folder: Path) -> set[str]:
+        """Returns the names of its jobs' folders."""
+        packed = {run.job.id: run for run in _packed(folder / archive.PACKED, self.problems)}
+        # A job that several launches asked for is held to the latest.
+        jobs = {key: (job, plan) for plan in ledger.plans for key, job in plan.jobs().items()}
+        done, names, prefix = [], set(), str(folder)
+        for key, (job, plan) in jobs.items():
+            subfolder = job.subfolder(key)
+            names.add(subfolder.rpartition("/")[2])
+            run: Run | None
+            try:
+                run = self.reader.read_alike(f"{prefix}/{subfolder}/{RECORD}", job, key)
+            except FileNotFoundError:
+                run = packed.get(key)
+            except Damaged as error:
+                self._add_failure(str(error))
+                continue
+            if run and plan.measures_of(job) <= run.measures:
+                done.append(run)
+            elif (state := (own := RunFolder(folder / subfolder)).unfinished_state()) != "failed":
+                self.counts[state] += 1
+            elif run:  # It only lacks the measurements of a rule that was added later.
+                self.counts["missing"] += 1
+            else:
+                self._add_failure(f"failed: {own.error}")
+        self._add_done(done, ledger.fingerprints)
+        return names
+
+    def _unplanned(self, folder: RunFolder, ledger: Ledger | None) -> list[Run]:
+        """A run that `train` made, if it is done. Otherwise it is counted here."""
+        try:
+            run = self.reader.read(folder.record)
+            return [] if ledger and config_id(run.job.config) in ledger.forgotten else [run]
+        except Damaged as error:
+            self._add_failure(str(error))
+        except FileNotFoundError:
+            # In a sweep's folder, an attempt with no record may be a forgotten row's.
+            if (state := folder.unfinished_state()) == "running" or not ledger:
+                self.counts[state] += 1
+        return []
+
+    def _add_done(self, runs: list[Run], fingerprints: Mapping[str, str]) -> None:
+        staleness = Staleness(self.registry, fingerprints)
+        for run, number in Counter(runs).items():
+            verdict = staleness.verdict(run)
+            self.counts.update(
+                done=number,
+                diverged=number * run.diverged,
+                stale=number * bool(verdict.changed),
+                unchecked=number * bool(verdict.unchecked),
+            )
+
+    def _add_failure(self, problem: str) -> None:
+        self.counts["failed"] += 1
+        self.problems.append(problem)
+
+
+def _ledger(path: Path) -> Ledger:
     try:
-        ledger = Ledger.load(path)
+        return Ledger.load(path)
     except Damaged as error:
         raise UserError(f"{error}. Launching the sweep again rewrites it.") from error
-    packed = list(_packed(path.with_name(archive.PACKED), problems))
-    found, seen = SweepStatus(), set[str]()
-    for plan in reversed(ledger.plans):
-        jobs = plan.jobs()
-        found.add(plan, (job for key, job in jobs.items() if key not in seen), path.parent, packed)
-        seen.update(jobs)
-    staleness = Staleness(Registry(given.get("plugins")), ledger.fingerprints)
-    again = [job for job in found.thin if job.folder(path.parent).is_running()]
-    verdicts = list(map(staleness.verdict, found.done.values()))
-    counts.update(
-        done=len(found.done),
-        running=len(found.running) + len(again),
-        failed=len(found.failed) + len(found.damaged),
-        missing=len(found.missing) + len(found.thin) - len(again),
-        diverged=sum(run.diverged for run in found.done.values()),
-        stale=sum(bool(verdict.changed) for verdict in verdicts),
-        unchecked=sum(bool(verdict.unchecked) for verdict in verdicts),
-    )
-    problems += found.damaged.values()
-    problems += [f"failed: {job.folder(path.parent).error}" for job in found.failed]
 
 
 def _packed(path: Path, problems: list[str]) -> Iterator[Run]:
@@ -81,18 +137,3 @@ def _packed(path: Path, problems: list[str]) -> Iterator[Run]:
         yield from archive.unpack(path, Reader()) if path.is_file() else ()
     except Damaged as error:
         problems.append(str(error))
-
-
-def _count_runs(folder: Path, counts: Counter[str], problems: list[str]) -> None:
-    """Runs that `train` made have no plan, so only those that were begun can be counted."""
-    reader = Reader()
-    for path in dict.fromkeys(file.parent for file in archive.find([folder], [RECORD, LOCK])):
-        own = RunFolder(path)
-        try:
-            run: Run = reader.read(own.record)
-            counts.update(done=1, diverged=run.diverged)
-        except Damaged as error:
-            counts["failed"] += 1
-            problems.append(str(error))
-        except FileNotFoundError:
-            counts[own.unfinished_state()] += 1

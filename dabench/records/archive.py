@@ -1,7 +1,7 @@
 """Finds every run and plan below some folders."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,8 +33,14 @@ class Archive:
     """What was left out, and why."""
 
 
-def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
-    """Files with these names at any depth. A folder that is reached twice is read once."""
+def find(
+    folders: Iterable[Path], names: Iterable[str], skipped: Container[str] = ()
+) -> Iterator[Path]:
+    """Files with these names at any depth. A folder that is reached twice is read once.
+
+    Args:
+        skipped: the names of folders not to enter. A caller may add to it on the way.
+    """
     wanted, seen = set(names), set()
     for folder in folders:
         if not folder.is_dir():
@@ -45,7 +51,9 @@ def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
                 children.clear()
                 continue
             seen.add((status.st_dev, status.st_ino))
-            children[:] = sorted(name for name in children if not is_litter(name))
+            children[:] = sorted(
+                name for name in children if name not in skipped and not is_litter(name)
+            )
             yield from (Path(parent, name) for name in sorted(wanted.intersection(files)))
 
 

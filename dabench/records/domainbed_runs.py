@@ -156,7 +156,9 @@ def _by_domains(
     or a list of sources, shows that a sweep kept the dataset's.
     """
     known = dataset.domains or []
-    keeps_numbers = any(log.args.get("train_envs") or log.envs[-1] >= len(log.envs) for log in sweep)
+    keeps_numbers = any(
+        log.args.get("train_envs") or log.envs[-1] >= len(log.envs) for log in sweep
+    )
     most = max(len(known), *(log.envs[-1] + 1 for log in sweep))
     by_count = defaultdict(list)
     for log in sweep:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from dabench.config.keys import Value
@@ -65,15 +66,23 @@ class Job:
 
     def folder(self, output_dir: Path) -> RunFolder:
         """Where its files go."""
-        held_out = re.sub(r"[^\w+-]", "", "_".join(self.held_out), flags=re.ASCII)[:40]
-        leaf = f"trial{self.trial}_draw{self.draw}_{held_out}_{self.id}"
-        return RunFolder(output_dir / f"{row_folder(self.config)}/{leaf}")
+        return RunFolder(output_dir / self.subfolder(self.id))
+
+    def subfolder(self, known_id: str) -> str:
+        """Its folder below the output folder. The caller gives its `id`, which is slow to take."""
+        leaf = f"trial{self.trial}_draw{self.draw}_{_slug(self.held_out)}_{known_id}"
+        return f"{row_folder(self.config)}/{leaf}"
 
     def __str__(self) -> str:
         data = self.config.data
         held_out = " and ".join(heading_of(data, self.sources, name) for name in self.held_out)
         where = " ".join(dict.fromkeys([data.label, held_out]))  # A pair is named by its ends.
         return f"{self.config.algorithm.label} on {where}, trial {self.trial}, draw {self.draw}"
+
+
+@cache
+def _slug(domains: Domains) -> str:
+    return re.sub(r"[^\w+-]", "", "_".join(domains), flags=re.ASCII)[:40]
 
 
 def row_folder(config: RunConfig) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +22,22 @@ from dabench.records.stored_config import Document
 T = TypeVar("T", float, np.ndarray)
 _SCORES = ("source_train/", "source_val/", "target_val/", "test/")
 MAX_BYTES = 64 * 2**20
+_DAMAGE = (ValueError, KeyError, TypeError, AttributeError)
+_PLACE = itemgetter("id", "sources", "held_out", "trial", "draw")
+_KIND = itemgetter(
+    "format",
+    "recipe",
+    "outcome",
+    "metric",
+    "measures",
+    "steps",
+    "sizes",
+    "code",
+    "data",
+    "paths",
+    "environment",
+)
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class Damaged(Exception):
@@ -113,18 +130,36 @@ class Reader:
 
     def __init__(self) -> None:
         self._shared: dict[tuple[Any, bytes], Any] = {}
+        self._alike: dict[tuple[object, ...], Run] = {}
 
     def read(self, path: Path) -> Run:
         """The run in a `record.json`. Raises `Damaged`, or `FileNotFoundError`."""
-        with path.open("rb", buffering=0) as stream:
-            size = os.fstat(stream.fileno()).st_size
-            return self.parse(stream.read(min(size, MAX_BYTES)), path)
+        return self.parse(_contents(path), path)
+
+    def read_alike(self, path: str, job: Job, job_id: str) -> Run:
+        """For counting: a run with the config, code, data, measures and outcome of a job's record.
+
+        Only the first of each kind is built. Raises as `read` does.
+        """
+        text, kind = _contents(path), None
+        try:
+            record = orjson.loads(text)
+            if _is_sound(record, job, job_id):
+                # Whether a format-1 run is stale depends on whether it was a random draw.
+                kind = (job.config, job.draw > 0, orjson.dumps(_KIND(record)))
+        except _DAMAGE:
+            pass  # `parse` names the cause.
+        if kind is None:
+            return self.parse(text, Path(path))
+        if kind not in self._alike:
+            self._alike[kind] = self.parse(text, Path(path))
+        return self._alike[kind]
 
     def parse(self, text: bytes, path: Path) -> Run:
         """The run in a record of any released format, which came from `path`."""
         try:
             return self._run(migrations.record(orjson.loads(text), path), path)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except _DAMAGE as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise Damaged(f"{path} is damaged: {cause}") from error
 
@@ -187,6 +222,26 @@ def stored_runs(output_dir: Path) -> Callable[[Job], Run | None]:
         return None
 
     return find
+
+
+def _contents(path: Path | str) -> bytes:
+    """Without a file object, which costs more than the reading."""
+    descriptor = os.open(path, _READING)
+    try:
+        return os.read(descriptor, min(os.fstat(descriptor).st_size, MAX_BYTES))
+    finally:
+        os.close(descriptor)
+
+
+def _is_sound(record: Document, job: Job, job_id: str) -> bool:
+    """Whether the parts that are a run's own are as `Reader` needs them. It may raise instead."""
+    for curve in record["curves"].values():
+        sum(filter(None, curve), 0.0)  # Raises unless they are numbers.
+        if type(curve) is not list or len(curve) != len(record["steps"]):
+            return False
+    sum(record["seconds"].values())
+    place = (job_id, list(job.sources), list(job.held_out), job.trial, job.draw)
+    return _PLACE(record) == place and record.keys() >= {"seed", "drawn", "findings"}
 
 
 def _metric(fields: Document) -> Metric:
