@@ -71,7 +71,7 @@ class DataVersion:
     images_only: bool = False
     """Whether the hash leaves out the other files in those folders."""
     contents: str | None = None
-    """The hash without any weights file, which a column's rows share. Unknown in some of format 1."""
+    """The hash without any weights file, which a column's rows share. Format 1 may lack it."""
     caveat: str | None = None
     """How the data differs from the published data."""
 
