@@ -35,7 +35,7 @@ def test_erm_plus_plus_is_not_erm(cli):
     assert len(sweep_of(algorithms=["ERM", "erm++"]).plan.rows) == 2
     given = {"algorithms": ["ERM", "ERM++"], "targets": ["d"]}
     assert [run_here(**given), run_here(**given, rerun=["ERM++"])] == [4, 2]
-    assert "Compared with ERM++" in cli("report", "out", "baseline=ERM++").out
+    assert "compared with ERM++" in cli("report", "out", "baseline=ERM++").out
 
 
 @pytest.mark.parametrize("other", ["IRM+", "irm", "I_RM"])

@@ -57,7 +57,7 @@ def train(**keywords: Any) -> TrainedRun:
     if not launched.ran:
         note("This run is already finished; rerun=all would redo it.")
     job, (rule,) = sweep.only_job, sweep.rules
-    recall(job.config, sweep.runtime.output_dir)
+    recall(job, sweep.runtime.output_dir)
     runs = {job.id: run for job, run in launched.status.finished.items()}
     run, folder = runs[job.id], job.folder(sweep.runtime.output_dir).path
     choice = choose(rule, [run], lambda other: runs.get(other.id))

@@ -9,8 +9,7 @@ from dabench.config.keys import keys_of
 from dabench.config.registry import Registry
 from dabench.errors import UserError, count
 from dabench.records import archive
-from dabench.records.identity import config_id
-from dabench.records.ledger import LEDGER, Ledger
+from dabench.records.ledger import LEDGER, Ledger, row_key
 from dabench.report.config import SubsetConfig
 from dabench.report.groups import group_runs
 from dabench.report.subset import choose
@@ -34,10 +33,10 @@ def main(rest: list[str]) -> None:
     if not (chosen := choose(groups, subset)):
         raise UserError("none of these algorithms was run on these datasets")
     ids = {
-        config_id(config)
+        row_key(config, group.sources)
         for group in chosen
         for config in (group.config, *(run.job.config for run in group.runs.values()))
     }
     Ledger.update(folder, lambda ledger: ledger.forget(ids))
-    for group in (group for group in groups if config_id(group.config) in ids):
+    for group in (group for group in groups if row_key(group.config, group.sources) in ids):
         print(f"forgot {group.label} on {group.dataset}, and kept {count(len(group.runs), 'run')}")

@@ -1,7 +1,7 @@
 """Finds every run and plan below some folders."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from dabench.files import is_litter, open_data
 from dabench.records.domainbed_log import LOG, read_log
 from dabench.records.domainbed_runs import runs_of
 from dabench.records.folder import RECORD
-from dabench.records.identity import config_id
 from dabench.records.job import Job
 from dabench.records.ledger import LEDGER, Ledger
 from dabench.records.plan import Plan
@@ -33,8 +32,14 @@ class Archive:
     """What was left out, and why."""
 
 
-def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
-    """Files with these names at any depth. A folder that is reached twice is read once."""
+def find(
+    folders: Iterable[Path], names: Iterable[str], skipped: Container[str] = ()
+) -> Iterator[Path]:
+    """Files with these names at any depth. A folder that is reached twice is read once.
+
+    Args:
+        skipped: the names of folders not to enter. A caller may add to it on the way.
+    """
     wanted, seen = set(names), set()
     for folder in folders:
         if not folder.is_dir():
@@ -45,7 +50,9 @@ def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
                 children.clear()
                 continue
             seen.add((status.st_dev, status.st_ino))
-            children[:] = sorted(name for name in children if not is_litter(name))
+            children[:] = sorted(
+                name for name in children if name not in skipped and not is_litter(name)
+            )
             yield from (Path(parent, name) for name in sorted(wanted.intersection(files)))
 
 
@@ -53,7 +60,7 @@ def find(folders: Iterable[Path], names: Iterable[str]) -> Iterator[Path]:
 def load(folders: Iterable[Path], registry: Registry) -> Archive:
     """Read every record, plan and log. What is damaged is left out, with a note."""
     archive, reader, logs = Archive(), Reader(), []
-    forgotten: dict[Path, set[str]] = {}
+    forgotten: dict[Path, Ledger] = {}
     for path in find(folders, (RECORD, PACKED, LEDGER, LOG)):
         try:
             if path.name == RECORD:
@@ -61,7 +68,7 @@ def load(folders: Iterable[Path], registry: Registry) -> Archive:
             elif path.name == LEDGER:
                 ledger = Ledger.load(path)
                 archive.plans += ledger.plans
-                forgotten |= {path.parent: set(ledger.forgotten)} if ledger.forgotten else {}
+                forgotten |= {path.parent: ledger} if ledger.forgotten else {}
             elif path.name == PACKED:
                 archive.runs.extend(unpack(path, reader))
             elif log := read_log(path, archive.notes):
@@ -70,11 +77,11 @@ def load(folders: Iterable[Path], registry: Registry) -> Archive:
             archive.notes.append(f"left out: {error}")
     foreign, archive.unfinished = runs_of(logs, registry)
     archive.runs += foreign
-    for folder, ids in forgotten.items():
+    for folder, ledger in forgotten.items():
         kept = [
             r
             for r in archive.runs
-            if config_id(r.job.config) not in ids or folder not in r.path.parents
+            if not ledger.has_forgotten(r.job) or folder not in r.path.parents
         ]
         if hidden := len(archive.runs) - len(kept):
             archive.notes.append(

@@ -11,15 +11,21 @@ from dabench.config.schema import RunConfig
 from dabench.files import write_json
 from dabench.records import migrations
 from dabench.records.identity import config_id
-from dabench.records.plan import Plan, Row
+from dabench.records.job import Job
+from dabench.records.plan import Column, Plan, Row
 from dabench.records.run import Damaged
 
 LEDGER = "sweep.json"
 
 
+def row_key(config: RunConfig, sources: int) -> str:
+    """Names a config's runs on the columns that have so many sources, which one table shows."""
+    return f"{config_id(config)}/{sources}"
+
+
 @dataclass
 class Ledger:
-    """The `plans` of a folder's launches, the latest last, and the `forgotten` configs."""
+    """The `plans` of a folder's launches, the latest last, and the `forgotten` rows."""
 
     plans: list[Plan] = field(default_factory=list)
     forgotten: list[str] = field(default_factory=list)
@@ -41,24 +47,35 @@ class Ledger:
                 later.covers(row) for later in by_id.get(config_id(row.config), ())
             )
 
-        self._drop(is_covered)
+        self._keep(lambda row, earlier: [] if is_covered(row, earlier) else row.columns)
         for earlier in self.plans:  # Only the latest launch says how to print.
             earlier.report = {"selection": earlier.report["selection"]}
         self.plans.append(plan)
-        self.forgotten = [key for key in self.forgotten if key not in by_id]
+        asked = {
+            row_key(row.config, len(sources)) for row in plan.rows for sources, _ in row.columns
+        }
+        self.forgotten = [key for key in self.forgotten if key not in asked]
 
-    def forget(self, config_ids: Collection[str]) -> None:
-        """Leave some configs out of reports and of `status`, until they are launched again."""
-        self._drop(lambda row, _: config_id(row.config) in config_ids)
-        self.forgotten = sorted({*self.forgotten, *config_ids})
+    def forget(self, keys: Collection[str]) -> None:
+        """Leave rows, by `row_key`, out of reports and of `status` until they are launched again."""
+        self._keep(
+            lambda row, _: [c for c in row.columns if row_key(row.config, len(c[0])) not in keys]
+        )
+        self.forgotten = sorted({*self.forgotten, *keys})
 
-    def _drop(self, is_dropped: Callable[[Row, Plan], bool]) -> None:
+    def has_forgotten(self, job: Job) -> bool:
+        """Whether a job's row is left out."""
+        return row_key(job.config, job.column_sources) in self.forgotten
+
+    def _keep(self, columns_of: Callable[[Row, Plan], list[Column]]) -> None:
         plans = []
         for plan in self.plans:
-            rows = [row for row in plan.rows if not is_dropped(row, plan)]
-            configs = {row.config for row in rows}
-            repeats = [job for job in plan.repeats if job.config in configs]
-            ids = set(map(config_id, configs))
+            rows = [
+                replace(row, columns=own) for row in plan.rows if (own := columns_of(row, plan))
+            ]
+            kept = {(row.config, len(sources)) for row in rows for sources, _ in row.columns}
+            repeats = [job for job in plan.repeats if (job.config, job.column_sources) in kept]
+            ids = {config_id(row.config) for row in rows}
             marks = {key: mark for key, mark in plan.fingerprints.items() if key in ids}
             plans += [replace(plan, rows=rows, repeats=repeats, fingerprints=marks)] if rows else []
         self.plans = plans
@@ -103,7 +120,12 @@ def remember(plan: Plan, folder: Path) -> None:
     Ledger.update(folder, lambda ledger: ledger.add(plan))
 
 
-def recall(config: RunConfig, folder: Path) -> None:
-    """Undo the forgetting of a config that `train`, which adds no plan, has been asked for."""
-    if config_id(config) in Ledger.of(folder).forgotten:
-        Ledger.update(folder, lambda ledger: ledger.forgotten.remove(config_id(config)))
+def recall(job: Job, folder: Path) -> None:
+    """Undo the forgetting of a row that `train`, which adds no plan, has been asked for."""
+
+    def change(ledger: Ledger) -> None:
+        key = row_key(job.config, job.column_sources)
+        ledger.forgotten = [other for other in ledger.forgotten if other != key]
+
+    if Ledger.of(folder).has_forgotten(job):
+        Ledger.update(folder, change)

@@ -143,7 +143,7 @@ def group_runs(archive: Archive, registry: Registry, notes: list[str]) -> list[G
     """The rows of some runs and plans, labelled and in table order. Adds to `notes`."""
     found = _find_groups(archive, registry, notes)
     for job in archive.unfinished:
-        for group in found.get((config_id(job.config), _sources(job)), ()):
+        for group in found.get((config_id(job.config), job.column_sources), ()):
             group.expect(job)
     # Labels and paths are no part of a run's identity, so those of its latest launch hold.
     latest: dict[str, dict[str, RunConfig]] = {}
@@ -184,7 +184,7 @@ def _find_groups(archive: Archive, registry: Registry, notes: list[str]) -> Foun
     found: Found = defaultdict(dict)
     # Of two runs that claim one place, the fuller counts. Their scores play no part.
     for run in sorted(archive.runs, key=lambda run: -len(run.measures)):
-        config, verdict, sources = run.job.config, staleness.verdict(run), _sources(run.job)
+        config, verdict, sources = run.job.config, staleness.verdict(run), run.job.column_sources
         if (held_out := len(run.job.held_out)) not in (1, 2):
             notes.append(
                 f"left out {run.path.parent}: no rule reads a run that holds out {held_out} domains"
@@ -205,11 +205,6 @@ def _find_groups(archive: Archive, registry: Registry, notes: list[str]) -> Foun
                 f"{first.path.parent}, with other scores"
             )
     return found
-
-
-def _sources(job: Job) -> int:
-    """How many its column has. A leave-out run holds one of them out."""
-    return len(job.sources) + len(job.held_out) - 1
 
 
 def _expect_row(row: Row, rules: list[str], found: Found, registry: Registry) -> list[Group]:

@@ -133,6 +133,8 @@ def _is_supported(sections: list[RuleResults], rule: Rule) -> bool:
 def _what_to_run(groups: list[Group], rule: Rule) -> str:
     if all(refusals := [rule.refusal(group.config, group.dataset_entry) for group in groups]):
         return str(refusals[0])
+    if rule.is_oracle and all("harness" in group.config.names for group in groups):
+        return f"selection={rule.name} needs the target's `out` scores, which these logs lack."
     if rule.default_draw_only:
         lack = "the default hyperparameters (draw=0)"
     elif rule.leaves_out:

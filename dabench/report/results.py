@@ -16,10 +16,7 @@ from dabench.selection.choose import Choice
 AVERAGE = "Avg"
 MARKS = {
     "missing": ("*", "Some runs are missing or failed; the cell shows what the others give."),
-    "diverged": (
-        "‡",
-        "In some trial the selected run diverged after its selected step, or no run had a score.",
-    ),
+    "diverged": ("‡", "In some trial the selected run diverged, or no run had a score."),
     "stale": ("†", "Stale: the code or the data has changed since these runs."),
     "partial": ("§", "The average covers only the domains, or pairs of them, that were run."),
 }

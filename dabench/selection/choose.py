@@ -47,6 +47,10 @@ def supports(rule: Rule, run: Run, lookup: Lookup) -> bool:
     """Whether a run, and its leave-out runs, have all that a rule reads."""
     if not rule.needs <= run.measures:
         return False
+    # Some forks of DomainBed never score the target's validation split.
+    is_scored = (name.startswith("target_val/") for name in run.curves)
+    if rule.is_oracle and not run.diverged and not any(is_scored):
+        return False
     return not rule.leaves_out or all(map(lookup, run.job.leave_out_jobs().values()))
 
 

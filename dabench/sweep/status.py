@@ -33,17 +33,15 @@ class SweepStatus:
         return [*self.thin, *self.running, *self.missing, *self.failed, *self.damaged]
 
     @gc.paused()
-    def add(
-        self, plan: Plan, jobs: Iterable[Job], output_dir: Path, packed: Iterable[Run] = ()
-    ) -> "SweepStatus":
-        """Look up some jobs. A `packed` run stands in for a record that a job's folder lacks."""
-        reader, spare = Reader(), {run.job.id: run for run in packed}
+    def add(self, plan: Plan, jobs: Iterable[Job], output_dir: Path) -> "SweepStatus":
+        """Look up some jobs."""
+        reader = Reader()
         for job in jobs:
             folder = job.folder(output_dir)
             try:
                 run: Run | None = reader.read(folder.record)
             except FileNotFoundError:
-                run = spare.get(job.id) if spare else None
+                run = None
             except Damaged as error:
                 self.damaged[job] = str(error)
                 continue
@@ -55,6 +53,6 @@ class SweepStatus:
         return self
 
 
-def survey(plan: Plan, output_dir: Path, packed: Iterable[Run] = ()) -> SweepStatus:
+def survey(plan: Plan, output_dir: Path) -> SweepStatus:
     """The status of all of a plan's jobs."""
-    return SweepStatus().add(plan, plan.jobs().values(), output_dir, packed)
+    return SweepStatus().add(plan, plan.jobs().values(), output_dir)

@@ -3,6 +3,7 @@
 import pytest
 from helpers.runs import job_for
 from hydra import compose, initialize_config_dir
+from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
 
 from dabench.config import search
@@ -11,7 +12,9 @@ from dabench.errors import UserError
 from dabench.plugins.importer import KINDS
 
 
-def test_the_registry_inherits_as_hydra_does():
+def test_the_registry_inherits_as_hydra_does(monkeypatch):
+    store = ConfigStore.instance()  # An earlier `train` in this process has filled it.
+    monkeypatch.setattr(store, "repo", {k: v for k, v in store.repo.items() if k not in KINDS})
     with initialize_config_dir(str(CONFIGS), version_base="1.3"):
         registry, own = Registry(), {"label": 0, "order": 0}
         for kind, name in ((one, name) for one in KINDS for name in registry.names(one)):

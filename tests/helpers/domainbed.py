@@ -14,7 +14,7 @@ def log(folder, scores, held_out=(2,), trial=0, draw=0, algorithm="ERM", done=Tr
     args |= {"test_envs": list(held_out), "trial_seed": trial, "hparams_seed": draw}
     with Path(folder, "results.jsonl").open("a") as file:
         for step, (source, target, test) in enumerate(scores):
-            record = {"args": args, "hparams": {"lr": draw}, "step": step, "loss": float("nan")}
+            record = {"args": args, "hparams": {"lr": draw}, "step": step, "penalty": float("nan")}
             for env in range(3):
                 record[f"env{env}_in_acc"] = test if env in held_out else 1.0
                 record[f"env{env}_out_acc"] = target if env in held_out else source

@@ -11,7 +11,7 @@ from dabench.report.groups import Group
 
 def test_departures_are_sentences_with_no_none():
     given = {"dataset": "pacs", "model__frozen": True, "clip": 1.0, "lr": 0.01}
-    group = Group.of(job_for("dann", **given).config, REGISTRY)
+    group = Group.of(job_for("dann", **given).config, REGISTRY, sources=3)
     group.trials, group.draws = {0}, {0, 1}
     text = "\n".join(departures(group, REGISTRY))
     assert "The limit on the gradient's norm is 1.0; the published runs did not set it." in text
@@ -25,7 +25,7 @@ def test_logs_name_only_their_departures_and_a_dataset_with_no_figure_gets_a_not
     log("s/b", [(1, 1, 1)], dataset="Other")
     (results,) = dabench.load_results("s").report.sections
     (table,) = published.beside(results)
-    assert [line.removeprefix("Departure: ") for line in table.footer[2:]] == [
+    assert [line.removeprefix("Departure: ") for line in table.footer[1:]] == [
         "1 trial of 1 draw.",
         "The fraction held out for validation is 0.1, not 0.2.",
         "The number of steps is 1, not 5,001.",

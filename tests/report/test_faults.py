@@ -279,6 +279,10 @@ def test_a_stray_pair_leaves_the_summary_alone(cli):
     run_here(**TWO | {"datasets": ["blobs"]}, pairs=["a>d"])
     assert cli("report", "out", "tables=summary").out.startswith(before)
     assert places(cli, "datasets=['Blobs (pairs)']") == {("Blobs (pairs)", "ERM")}
+    cli("forget", "out", "datasets=['Blobs (pairs)']")
+    run_here(**TWO)
+    assert cli("report", "out", "tables=summary").out == before
+    assert re.search(r"done +5\nrunning +0\nfailed +0\nmissing +0", cli("status", "out").out)
 
 
 @pytest.mark.parametrize("line", ["run: {lr: 0.%d}", "search: {weight: 'U(1, 1%d)'}"])

@@ -36,6 +36,8 @@ def test_untidy_runs_are_reported_truthfully(cli):
     assert printed.err.count("unfinished") == 9
     assert "restarted" in printed.err
     reported = [cell for cell in json.loads(printed.out)["cells"] if cell["winners"]]
+    assert sum("→" in cell["target"] for cell in reported) == 5  # One run has a single source.
+    reported = [cell for cell in reported if "→" not in cell["target"]]
     assert {cell["algorithm"].split()[0] for cell in reported} == {"ERM", "MCR", "Union"}
     # Each finished run with one test domain is alone in its cell, or is said to be left out.
     single = [
