@@ -1,6 +1,5 @@
 """Counts the done, running, failed and missing runs of the sweeps below a folder."""
 
-
 from dabench.cli import arguments
 from dabench.config.registry import Registry
 from dabench.errors import UserError, note

@@ -38,7 +38,7 @@ _FIXED |= {"dinov2", "vit", "vit_attn_tune", "nonlinear_classifier", "backbone",
 _OF_DATA = re.compile(r".*holdout.*|label_noise|(data|train|val)_(fraction|ratio|size|split)")
 _ADAPTS = re.compile(r"adapt|^u?da$", re.IGNORECASE)
 # Absent from older logs, where they had these values.
-_USUAL = {"uda_holdout_fraction": 0, "holdout_fraction": 0.2}
+USUAL = {"uda_holdout_fraction": 0, "holdout_fraction": 0.2}
 SPLITS = {
     "source": {"in": "source_train", "out": "source_val"},
     "target": {"in": "test", "out": "target_val"},
@@ -108,7 +108,7 @@ def _settings(log: Log) -> dict[str, Any]:
     values = {key: log.args[key] for key in sorted(log.args) if not _is_placing(key)}
     values |= {key: log.hparams[key] for key in sorted(_FIXED & log.hparams.keys())}
     setting = "adaptation" if _ADAPTS.search(str(values.get("task"))) else "generalization"
-    usual = _USUAL | {"task": f"domain_{setting}"}
+    usual = USUAL | {"task": f"domain_{setting}"}
     return {key: v for key, v in values.items() if v != usual.get(key)} | {"setting": setting}
 
 
@@ -209,7 +209,8 @@ def _jobs(log: Log, config: RunConfig, has_single_targets: bool) -> list[Job]:
 def _run(log: Log, job: Job) -> Run:
     numbers = {name: env for env, name in enumerate(job.config.data.domains)}
     checkpoints = slice(-1 if log.divergence else None)
-    curves, measures = {}, set()
+    curves: dict[str, np.ndarray] = {}
+    measures: set[str] = set()
     for role, domains in (("source", job.sources), ("target", job.held_out)):
         for split, measure in SPLITS[role].items():
             own = {

@@ -57,7 +57,7 @@ class Ledger:
         self.forgotten = [key for key in self.forgotten if key not in asked]
 
     def forget(self, keys: Collection[str]) -> None:
-        """Leave rows, by `row_key`, out of reports and of `status` until they are launched again."""
+        """Leave rows, by `row_key`, out of reports and `status` until they are launched again."""
         self._keep(
             lambda row, _: [c for c in row.columns if row_key(row.config, len(c[0])) not in keys]
         )

@@ -59,7 +59,7 @@ class Metric:
 
     def scaled(self, measurements: Mapping[str, T]) -> dict[str, T]:
         """With the scores, which are named `measure/domain`, as tables have them."""
-        return {k: v * self.scale if k.startswith(_SCORES) else v for k, v in measurements.items()}  # type: ignore[misc]
+        return {k: v * self.scale if k.startswith(_SCORES) else v for k, v in measurements.items()}
 
 
 @dataclass(frozen=True)

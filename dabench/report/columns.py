@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from dabench.config.keys import keys_of
 from dabench.config.schema import DataConfig
+from dabench.records.domainbed_runs import USUAL
 from dabench.report.wording import assignments, differing, namesakes, tails
 
 if TYPE_CHECKING:
     from dabench.report.groups import Group
-
-# What DomainBed's logs say of their data, with the values that they leave out.
-_LOGGED = {"holdout_fraction": 0.2, "uda_holdout_fraction": 0}
 
 
 def label_columns(groups: list[Group]) -> None:
@@ -50,14 +48,15 @@ def _label_data(groups: list[Group]) -> None:
 
 def is_data_key(key: str) -> bool:
     """Whether a key says which data a run had, so that it belongs to a column and not to a row."""
-    return key.startswith("dataset.") or key in keys_of(DataConfig) or key in _LOGGED
+    return key.startswith("dataset.") or key in keys_of(DataConfig)
 
 
 def data_values(group: Group) -> dict[str, Any]:
     """A group's data keys. Those that its records lack, as logs do, have their defaults."""
     config, entry = group.config, group.dataset_entry
     values: dict[str, Any] = {name: key.default for name, key in keys_of(DataConfig).items()}
-    values |= _LOGGED | {f"dataset.{k}": v for k, v in (entry.arguments if entry else {}).items()}
+    values |= {f"dataset.{name}": value for name, value in USUAL.items()}
+    values |= {f"dataset.{k}": v for k, v in (entry.arguments if entry else {}).items()}
     values |= {key: value for key, value in config.values.items() if is_data_key(key)}
     values |= config.data.values | {"dataset": config.data.entry.name}
     return {k: v for k, v in values.items() if k not in (*config.data.paths, "dataset.contents")}

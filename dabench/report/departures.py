@@ -109,7 +109,8 @@ def _of_logs(ours: RunConfig, theirs: RunConfig, has_photos: bool) -> list[str]:
         "domains": len(theirs.data.domains),
         **_FOR_PHOTOS,
     }
-    logged = {**ours.values, "steps": ours.values.get("steps") or ours.optimization.steps or None}
+    logged = {key.removeprefix("dataset."): value for key, value in ours.values.items()}
+    logged["steps"] = logged.get("steps") or ours.optimization.steps or None
     ignored = {"setting", "last_step", *(() if has_photos else _FOR_PHOTOS)}
     found, unknown = [], []
     for key, value in logged.items():

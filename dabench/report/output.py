@@ -23,9 +23,9 @@ def format_of(path: Path) -> str:
 def write(report: Report, path: Path) -> None:
     """Write it in its config's format, and add what there is to say to its notes."""
     if report.config.format == "domainbed":
-        from dabench.report import domainbed_logs
+        from dabench.report.domainbed_logs import write as write_logs
 
-        report.notes += domainbed_logs.write(report.groups, path)
+        report.notes += write_logs(report.groups, path)
         return
     if path.is_dir():
         raise UserError(f"output={path} is a folder; name a file")

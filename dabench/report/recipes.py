@@ -14,7 +14,7 @@ from dabench.selection.base import Rule
 
 # The keys that have words of their own, in `_outline`.
 _IN_WORDS = {"steps", "last_step", "domains", "seed", "tune_once", "precision"}
-_IN_WORDS |= {"model.frozen", "model.name", "model.weights", "model.pretrained"}
+_IN_WORDS |= {"model.frozen", "model.weights", "model.pretrained"}
 
 
 def how_run(dataset: DatasetResults, rule: Rule) -> str:
@@ -64,6 +64,7 @@ def _recipes(dataset: DatasetResults, rule: Rule) -> dict[Group, dict[str, str]]
     draws = {group: {0} if rule.default_draw_only else group.draws for group in dataset.groups}
     values = {group: _values(group, own) for group, own in draws.items()}
     keys = {key for group in draws for key in group.config.overrides}
+    keys |= {key for g in draws if "harness" in g.config.names for key in g.config.data.values}
     # A model's arguments can only be compared with its own, and a log's with other logs'.
     for alike in gather(draws, lambda group: group.config.names.get("model")):
         keys |= {k for k in differing(map(values.__getitem__, alike)) if "algorithm." not in k}
@@ -87,6 +88,7 @@ def _values(group: Group, draws: set[int]) -> dict[str, Any]:
         for key, value in config.values.items()
         if value is not None
         and key not in _IN_WORDS
+        and (key, config.model.entry.name) != ("model.name", "timm")
         and (not is_data_key(key) or key.startswith("dataset."))
     }
     for key in config.search.keys() & values.keys() if draws != {0} else ():
@@ -100,8 +102,7 @@ def _outline(group: Group, draws: set[int]) -> dict[str, str]:
     model = config.model.entry.name or "DomainBed's logs"
     if model == "timm":
         model = str(own["name"])
-    changes = [str(own["name"])] if own.get("name") not in (None, model) else []
-    changes += ["frozen backbone"] * config.model.frozen
+    changes = ["frozen backbone"] * config.model.frozen
     changes += ["not pretrained"] * (own.get("pretrained") is False and not own.get("weights"))
     search = "default hyperparameters" if draws == {0} else count(len(draws), "draw")
     search += " in the first trial only" * (optimization.tune_once and draws != {0})
@@ -117,8 +118,6 @@ def _outline(group: Group, draws: set[int]) -> dict[str, str]:
         "transductive": data["transductive"] and "transductive",
         "shots": data["shots"] and f"{count(data['shots'], 'target label')} a class",
         "label_shift": data["label_shift"] and f"label shift {data['label_shift']:g}",
-        "holdout": data["holdout_fraction"] != 0.2
-        and f"holdout_fraction={data['holdout_fraction']}",
         "steps": optimization.steps and count(optimization.steps, "step"),
         "seed": optimization.seed is not None and f"seed {optimization.seed} in every run",
         "trials": trials,

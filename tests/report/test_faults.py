@@ -99,6 +99,20 @@ def test_the_caption_says_how_rows_differ(cli, given, words):
     assert words.partition(": ")[2] in table(cli)["Blobs", "CORAL", "d"]["description"]
 
 
+def test_the_caption_names_a_models_name(cli):
+    code = "from torch import nn\ndef net(shape, name):\n    return nn.Sequential(nn.Flatten(), nn.LazyLinear(4))"
+    files = {"nets.py": code, "model/net.yaml": "_target_: nets.net\nname: small"}
+    usual = {
+        "plugins": [str(PLUGINS), write_plugin(files)],
+        "model": "net",
+        "steps": 1,
+        "trials": 1,
+    }
+    run_here(**usual)
+    run_here(**usual, algorithms=["coral"], model__name="big")
+    assert "model.name=small; CORAL: model.name=big" in text(cli)
+
+
 def test_the_caption_says_what_a_row_lacks(cli):
     usual = {"targets": ["d"], "trials": 1, "steps": 2}
     run_here(**usual, algorithms=["erm", "irm"], precision="bf16")

@@ -65,7 +65,7 @@ def test_each_rule_and_its_ties(cli):
         "last": 12,
         "oracle_best": 11,
     }
-    assert re.search(r"ERM +11\.0 +-10\.0§ +0\.0§ +-1\.0§ +-1\.0§", cli("report", "s", rules).out)
+    assert re.search(r"ERM +11\.0§ +-10\.0§ +0\.0§ +-1\.0§ +-1\.0§", cli("report", "s", rules).out)
 
 
 def test_in_generalization_even_a_tie_of_all_steps_goes_to_the_earliest(cli):
@@ -196,7 +196,7 @@ def test_expected_score_by_draws_is_the_mean_over_subsets(cli):
     expected = [
         np.mean([max(map(tuple, some))[1] for some in combinations(draws, k)]) for k in (1, 2, 3, 5)
     ]
-    assert row[3:] == [f"{100 * score:.1f}" for score in expected]
+    assert row[3:] == [f"{100 * score:.1f}§" for score in expected]
 
 
 def test_published_figures_stand_beside_ours_with_the_departures(cli):
