@@ -67,6 +67,15 @@ class Ledger:
         """Whether a job's row is left out."""
         return row_key(job.config, job.column_sources) in self.forgotten
 
+    def split(self, parts: int) -> list["Ledger"]:
+        """So many ledgers that share no config, and together ask for all that this one does."""
+        ids = sorted({config_id(row.config) for plan in self.plans for row in plan.rows})
+        shares = [Ledger(self.plans) for _ in range(parts)]
+        for number, share in enumerate(shares):
+            own = set(ids[number::parts])
+            share._keep(lambda row, _: row.columns * (config_id(row.config) in own))  # noqa: B023
+        return shares
+
     def _keep(self, columns_of: Callable[[Row, Plan], list[Column]]) -> None:
         plans = []
         for plan in self.plans:

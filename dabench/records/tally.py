@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from dabench import gc
@@ -12,6 +14,8 @@ from dabench.records.folder import LOCK, RECORD, RunFolder
 from dabench.records.ledger import LEDGER, Ledger
 from dabench.records.run import Damaged, Reader, Run
 from dabench.records.staleness import Staleness
+
+WORTH_SHARING, MOST_PROCESSES = 10_000, 8
 
 
 class Tally:
@@ -42,7 +46,24 @@ class Tally:
         self._add_done(runs, Ledger())
 
     def _add_sweep(self, ledger: Ledger, folder: Path) -> set[str]:
-        """Returns the names of its jobs' folders."""
+        """Returns the names of its jobs' folders. A large one is shared among the cores."""
+        rows = [row for plan in ledger.plans for row in plan.rows]
+        size = sum(len(row.places()) * len(row.trials) * len(row.draws) for row in rows)
+        if size < WORTH_SHARING or (folder / archive.PACKED).is_file():
+            return self._add_jobs(ledger, folder)
+        from loky import cpu_count
+
+        shares, names = ledger.split(min(cpu_count(), MOST_PROCESSES)), set[str]()
+        with ProcessPoolExecutor(len(shares)) as pool:
+            for counts, problems, own in pool.map(
+                partial(_tally_of, self.registry.plugins, folder), shares
+            ):
+                self.counts += counts
+                self.problems += problems
+                names |= own
+        return names
+
+    def _add_jobs(self, ledger: Ledger, folder: Path) -> set[str]:
         packed = {run.job.id: run for run in _packed(folder / archive.PACKED, self.problems)}
         # A job that several launches asked for is held to the latest.
         jobs = {key: (job, plan) for plan in ledger.plans for key, job in plan.jobs().items()}
@@ -97,6 +118,15 @@ class Tally:
     def _add_failure(self, problem: str) -> None:
         self.counts["failed"] += 1
         self.problems.append(problem)
+
+
+@gc.paused()
+def _tally_of(
+    plugins: tuple[Path, ...], folder: Path, share: Ledger
+) -> tuple[Counter[str], list[str], set[str]]:
+    tally = Tally(Registry(plugins))
+    names = tally._add_jobs(share, folder)
+    return tally.counts, tally.problems, names
 
 
 def _ledger(path: Path) -> Ledger:

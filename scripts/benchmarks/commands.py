@@ -67,7 +67,8 @@ def logs(bench: Bench) -> None:
     theirs = bench.theirs("collect_results", "--input_dir", folder)
     compare(work, theirs.seconds, ours.seconds)
     compare(f"{work}, peak memory", theirs.gigabytes, ours.gigabytes, "GB")
-    rows = [re.findall(r"^IRM .*", side.output, re.MULTILINE)[::2] for side in (theirs, ours)]
+    rows = [re.findall(r"^IRM .*", side.output, re.MULTILINE) for side in (theirs, ours)]
+    rows[0] = rows[0][::2]  # Its summaries repeat the one dataset's averages.
     figures = [[re.findall(r"\d+\.\d", row)[:6] for row in side] for side in rows]
     assert figures[0] == figures[1] != [], "the two reports disagree"
 

@@ -27,8 +27,8 @@ def test_logs_name_only_their_departures_and_a_dataset_with_no_figure_gets_a_not
     (table,) = published.beside(results)
     assert [line.removeprefix("Departure: ") for line in table.footer[1:]] == [
         "1 trial of 1 draw.",
-        "The fraction held out for validation is 0.1, not 0.2.",
         "The number of steps is 1, not 5,001.",
+        "The fraction held out for validation is 0.1, not 0.2.",
         "The logs also record beta 0.",
     ]
     (note,) = published.unmatched(results)

@@ -100,7 +100,7 @@ def test_the_caption_says_how_rows_differ(cli, given, words):
 
 
 def test_the_caption_names_a_models_name(cli):
-    code = "from torch import nn\ndef net(shape, name):\n    return nn.Sequential(nn.Flatten(), nn.LazyLinear(4))"
+    code = "from torch import nn\ndef net(shape, name):\n    return nn.Flatten()"
     files = {"nets.py": code, "model/net.yaml": "_target_: nets.net\nname: small"}
     usual = {
         "plugins": [str(PLUGINS), write_plugin(files)],
