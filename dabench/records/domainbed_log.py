@@ -86,7 +86,7 @@ def read_log(path: Path, notes: list[str]) -> Log | None:
         if not attempts:
             raise Unreadable(broken or "it holds no DomainBed record")
         log = _latest_finished(attempts, is_marked=(path.parent / DONE).exists()) or attempts[-1]
-        log.rows = np.array(log.rows, float)
+        log.rows = _numbers(log.rows)
         _check_domains(log)
         _make_fractions(log.rows[:, 2:], notes)
     except Unreadable as error:
@@ -108,6 +108,13 @@ def read_log(path: Path, notes: list[str]) -> Log | None:
     if len(log.args["test_envs"]) != 2 and (lacking := log.lacking(log.args["test_envs"], "out")):
         notes.append(f"left out {path.parent} under the oracle rules: it lacks {lacking[0]}")
     return log
+
+
+def _numbers(rows: list[tuple[Any, ...]]) -> np.ndarray:
+    try:
+        return np.array(rows, float)
+    except (ValueError, TypeError) as error:
+        raise Unreadable("some of its scores are not numbers") from error
 
 
 def _latest_finished(attempts: list[Log], is_marked: bool) -> Log | None:
@@ -170,16 +177,17 @@ def _attempts(path: Path) -> tuple[list[Log], str | None]:
     broken = None
     with path.open("rb") as stream:
         for number, line in enumerate(iter(lambda: stream.readline(MAX_BYTES), b""), 1):
-            if not line.strip():
+            if line.isspace():
                 continue
             try:
                 record = _parse(line)
                 step = _whole(record["step"])
-                if not any(map(_SCORE.fullmatch, record)):  # Forks log losses between checkpoints.
-                    continue
-                log = _continued(attempts, record["args"], step) or _new_log(path, record)
-                scores = [np.nan if (v := record[key]) is None else float(v) for key in log.keys]
-                row = [step, float(record.get("step_time") or 0), *scores]
+                log = _continued(attempts, record.get("args"), step)
+                if not log or log.keys[0] not in record:
+                    if not any(map(_SCORE.fullmatch, record)):
+                        continue  # Forks log losses between checkpoints.
+                    log = log or _new_log(path, record)
+                row = (step, record.get("step_time") or 0, *map(record.__getitem__, log.keys))
             except _BAD_LINE as error:
                 cause = f"it lacks {error}" if isinstance(error, KeyError) else error
                 broken = f"line {number} of its log is damaged: {cause}"
@@ -196,11 +204,13 @@ def _attempts(path: Path) -> tuple[list[Log], str | None]:
     return attempts, broken
 
 
-def _continued(attempts: list[Log], args: Document, step: int) -> Log | None:
+def _continued(attempts: list[Log], args: Document | None, step: int) -> Log | None:
     """The attempt that is nearest behind a step. A restart may leave the old process running."""
-    recent = reversed(attempts[-_MOST_AT_ONCE:])
-    behind = [log for log in recent if log.rows[-1][0] < step and log.logged_args == args]
-    return max(behind, key=lambda log: log.rows[-1][0], default=None)
+    nearest, reached = None, -np.inf
+    for log in attempts[-_MOST_AT_ONCE:]:
+        if reached <= log.rows[-1][0] < step and log.logged_args == args:
+            nearest, reached = log, log.rows[-1][0]
+    return nearest
 
 
 def _new_log(path: Path, record: Document) -> Log:
@@ -225,6 +235,8 @@ def _number(value: Any) -> Any:
 
 
 def _whole(value: Any) -> int:
+    if type(value) is int and abs(value) <= 2**53:
+        return value
     if not float(value).is_integer() or abs(float(value)) > 2**53:
         raise Unreadable(f"{value} should be a whole number")
     return int(float(value))

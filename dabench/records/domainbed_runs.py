@@ -209,6 +209,7 @@ def _jobs(log: Log, config: RunConfig, has_single_targets: bool) -> list[Job]:
 def _run(log: Log, job: Job) -> Run:
     numbers = {name: env for env, name in enumerate(job.config.data.domains)}
     checkpoints = slice(-1 if log.divergence else None)
+    steps, is_whole = log.rows[checkpoints, 0].astype(int), not np.isnan(log.rows).any()
     curves: dict[str, np.ndarray] = {}
     measures: set[str] = set()
     for role, domains in (("source", job.sources), ("target", job.held_out)):
@@ -218,11 +219,10 @@ def _run(log: Log, job: Job) -> Run:
                 for name in domains
                 if (curve := log.curve(numbers[name], split)) is not None
             }
-            has_gaps = np.isnan(list(own.values()))
-            if len(own) == len(domains) and (log.divergence or not has_gaps.all()):
+            gaps = 0 if is_whole else np.isnan(list(own.values())).sum()
+            if len(own) == len(domains) and (log.divergence or gaps < len(own) * len(steps)):
                 curves |= own
-                measures |= set() if has_gaps.any() else {measure}
-    steps = log.rows[checkpoints, 0].astype(int)
+                measures |= set() if gaps else {measure}
     return Run(
         job=job,
         path=log.path,

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from dabench import gc
-from dabench.records.job import Job
+from dabench.records.job import Job, row_folder
 from dabench.records.plan import Plan
 from dabench.records.run import Damaged, Reader, Run
 
@@ -36,7 +37,11 @@ class SweepStatus:
     def add(self, plan: Plan, jobs: Iterable[Job], output_dir: Path) -> "SweepStatus":
         """Look up some jobs."""
         reader = Reader()
+        is_begun = cache(lambda config: (output_dir / row_folder(config)).exists())
         for job in jobs:
+            if not is_begun(job.config):
+                self.missing.append(job)
+                continue
             folder = job.folder(output_dir)
             try:
                 run: Run | None = reader.read(folder.record)

@@ -52,6 +52,8 @@ def test_forms_that_are_read(cli, scores, form, right):
     [
         (FOUR, {"without": "env1_out_acc"}, "lacks env1_out_acc"),
         (FOUR | {1: 95}, {}, "some percentages"),
+        (FOUR | {1: "high"}, {}, "not numbers"),
+        (FOUR | {1: [0.5, 0.6]}, {}, "not numbers"),
         (FOUR, {"train_envs": [0, 1]}, "trains on and holds out"),
         (FOUR, {"steps_logged": (0, 2500, 2000, 2500, 5000), "steps": 5001}, "was resumed"),
     ],
