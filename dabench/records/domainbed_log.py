@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -175,8 +175,8 @@ def _attempts(path: Path) -> tuple[list[Log], str | None]:
     """The attempts in a log, and what is wrong with a line of the last one."""
     attempts: list[Log] = []
     broken = None
-    with path.open("rb") as stream:
-        for number, line in enumerate(iter(lambda: stream.readline(MAX_BYTES), b""), 1):
+    with path.open("rb", buffering=2**17) as stream:
+        for number, line in enumerate(iter(partial(stream.readline, MAX_BYTES), b""), 1):
             if line.isspace():
                 continue
             try:

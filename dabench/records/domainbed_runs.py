@@ -4,7 +4,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -233,7 +233,7 @@ def _run(log: Log, job: Job) -> Run:
         diverged=bool(log.divergence),
         divergence=log.divergence or ("its loss was NaN" if log.has_nan_loss else None),
         seconds=float(np.diff(steps, prepend=-1) @ log.rows[checkpoints, 1]),
-        command=_command(log.args),
+        command=partial(_command, log.args),
     )
 
 

@@ -101,8 +101,8 @@ class Run:
     device: str | None = None
     seconds: float = 0.0
     findings: Mapping[str, Value] = field(default_factory=dict)
-    command: str | None = None
-    """How to repeat a run that another harness made."""
+    command: Callable[[], str] | None = None
+    """Says how to repeat a run that another harness made."""
 
     @property
     def warning(self) -> Value:

@@ -15,7 +15,7 @@ def replay(choice: Choice, rule: Rule, group: Group) -> str:
     """The command that makes a winning run again."""
     run, job = choice.run, choice.run.job
     if run.command:
-        return run.command
+        return run.command()
     config, target = job.config, job.held_out[0]
     values: dict[str, Any] = config.names | {"target": target}
     if job.sources != config.data.others(target):
