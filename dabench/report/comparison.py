@@ -65,7 +65,7 @@ def tables(results: RuleResults) -> list[Table]:
 
 def mean_ranks(dataset: DatasetResults) -> dict[str, float]:
     """By row, over the targets on which every row has a score. Ties share their places."""
-    labels = [group.label for group in dataset.groups]
+    labels = [group.label for group in dataset.groups if group.runs]
     cells = [[dataset.cells.get((row, c)) for row in labels] for c in dataset.columns]
     means = np.array([[cell and cell.mean for cell in line] for line in cells], float)
     means = means[~np.isnan(means).any(axis=1)] * (1 if dataset.higher_is_better else -1)
