@@ -119,8 +119,7 @@ def load_results(*folders: str | Path, **keywords: Any) -> Results:
     found, registry = load_archive(folders, registry)
     if not (groups := group_runs(found, registry, found.notes)):
         raise UserError("; ".join(["found no finished runs", *found.notes[:3]]))
-    if not (groups := choose(groups, subset)):
-        raise UserError("none of these algorithms was run on these datasets")
+    groups = choose(groups, subset)
     config = with_remembered(given, found, groups, registry)
     report = Report.of(groups, registry, config, found.notes)
     if not report.sections:

@@ -30,11 +30,9 @@ def main(rest: list[str]) -> None:
         raise UserError(f"name one sweep's own folder, such as {path.parent}")
     found, registry = load_archive([folder], Registry(given.get("plugins")))
     groups = group_runs(found, registry, [])
-    if not (chosen := choose(groups, subset)):
-        raise UserError("none of these algorithms was run on these datasets")
     ids = {
         row_key(config, group.sources)
-        for group in chosen
+        for group in choose(groups, subset)
         for config in (group.config, *(run.job.config for run in group.runs.values()))
     }
     Ledger.update(folder, lambda ledger: ledger.forget(ids))

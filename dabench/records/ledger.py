@@ -30,11 +30,6 @@ class Ledger:
     plans: list[Plan] = field(default_factory=list)
     forgotten: list[str] = field(default_factory=list)
 
-    @property
-    def fingerprints(self) -> dict[str, str]:
-        """By config id, the data that the latest launch of each found."""
-        return {key: mark for plan in self.plans for key, mark in plan.fingerprints.items()}
-
     def add(self, plan: Plan) -> None:
         """Note a launch. Earlier rows stay, unless it asks for all that they did."""
         by_id: dict[str, list[Row]] = {}

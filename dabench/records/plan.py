@@ -1,6 +1,6 @@
 """What one launch of a sweep asks for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -95,3 +95,8 @@ class Plan:
             for number, sources, held_out, trial, draw in fields["repeats"]
         ]
         return cls(**fields)
+
+
+def latest_fingerprints(plans: Iterable[Plan]) -> dict[str, str]:
+    """By config id, the data that the last of these launches to ask for it found."""
+    return {key: mark for plan in plans for key, mark in plan.fingerprints.items()}

@@ -1,6 +1,6 @@
 """Whether the code or the data behind a run has changed since it was made. Runs no user's code."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -15,6 +15,7 @@ from dabench.plugins.syntax import syntax_hash
 from dabench.records import migrations, provenance
 from dabench.records.identity import config_id
 from dabench.records.moved_files import FileCheck, Holds, Paths, path_hashes
+from dabench.records.plan import Plan, latest_fingerprints
 from dabench.records.provenance import DATA, FILE, PARENT, Code
 from dabench.records.run import Run
 from dabench.records.stored_config import with_entries
@@ -49,6 +50,12 @@ class Staleness:
         self._registry_of = cache(partial(Registry, passed=registry.passed))
         self._latest_paths = {config_id(config): config.paths for config in planned}
         self._check = FileCheck()
+
+    @classmethod
+    def after(cls, registry: Registry, plans: Sequence[Plan]) -> "Staleness":
+        """With what some launches found, the latest last."""
+        planned = (row.config for plan in plans for row in plan.rows)
+        return cls(registry, latest_fingerprints(plans), planned)
 
     def verdict(self, run: Run) -> Verdict:
         """Runs of one row share their config, code and data, so each row is checked once."""

@@ -104,8 +104,7 @@ class Tally:
         return []
 
     def _add_done(self, runs: list[Run], ledger: Ledger) -> None:
-        launched = (row.config for plan in ledger.plans for row in plan.rows)
-        staleness = Staleness(self.registry, ledger.fingerprints, launched)
+        staleness = Staleness.after(self.registry, ledger.plans)
         for run, number in Counter(runs).items():
             verdict = staleness.verdict(run)
             self.counts.update(

@@ -27,7 +27,7 @@ def charts(results: RuleResults, palette: Palette | None = None) -> Iterator[Fig
 
 def title_of(results: RuleResults, dataset: DatasetResults) -> str:
     """Every figure names its dataset and its rule."""
-    return f"{dataset.label} (selection: {results.rule.title(results.setting)})"
+    return f"{dataset.label} (selection: {results.rule_title})"
 
 
 def scores(dataset: DatasetResults, title: str, palette: Palette) -> Figure:
@@ -42,7 +42,7 @@ def scores(dataset: DatasetResults, title: str, palette: Palette) -> Figure:
             axis.plot(trials, [place] * len(trials), ".", color=palette[label])
             axis.plot([cell.mean], [place], "|", color="black", markersize=12)
     axis.set_yticks(range(len(labels)), labels)
-    name = drawing.score_name(drawing.metric_of(dataset))
+    name = drawing.score_name(dataset.metric)
     axis.set(xlabel=f"test {name} in each trial, and its mean", ylim=(len(labels) - 0.5, -0.5))
     return canvas
 
@@ -55,7 +55,7 @@ def by_draws(dataset: DatasetResults, title: str, palette: Palette) -> Figure | 
     canvas, (axis,) = drawing.panels(1, title)
     for label, curve in expected.items():
         axis.plot(range(1, len(curve) + 1), curve, ".-", color=palette[label])
-    name = drawing.score_name(drawing.metric_of(dataset))
+    name = drawing.score_name(dataset.metric)
     axis.set(xlabel="hyperparameter draws", ylabel=f"expected test {name}")
     axis.xaxis.set_major_locator(MaxNLocator(integer=True))
     return drawing.add_legend(canvas, {label: palette[label] for label in expected})

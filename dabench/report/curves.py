@@ -59,7 +59,7 @@ def source_validation(run: Run) -> np.ndarray:
 def validation(dataset: DatasetResults, title: str, palette: Palette) -> Figure:
     """The validation curves of each column's winning runs."""
     canvas, axes = drawing.panels(len(dataset.columns), f"{title}: the winning runs")
-    name = drawing.score_name(drawing.metric_of(dataset))
+    name = drawing.score_name(dataset.metric)
     shown = {group.label: palette[group.label] for group in dataset.groups}
     for axis, heading in zip(axes, dataset.columns, strict=True):
         for label, colour in shown.items():

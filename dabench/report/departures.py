@@ -7,6 +7,7 @@ from dabench.config.registry import Registry
 from dabench.config.schema import RunConfig
 from dabench.errors import count
 from dabench.overrides import typed
+from dabench.records.domainbed_runs import USUAL
 from dabench.report.groups import Group
 
 TRIALS, DRAWS = 3, 20
@@ -103,7 +104,7 @@ def _of_logs(ours: RunConfig, theirs: RunConfig, has_photos: bool) -> list[str]:
     published: dict[str, Value] = {
         "steps": theirs.optimization.steps,
         "checkpoint_freq": theirs.optimization.eval_every,
-        "holdout_fraction": 0.2,
+        "holdout_fraction": USUAL["holdout_fraction"],
         "class_balanced": False,
         "nonlinear_classifier": False,
         "domains": len(theirs.data.domains),

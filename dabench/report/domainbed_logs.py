@@ -14,6 +14,7 @@ from dabench.records.domainbed_log import DIVERGENCE, DONE, LOG
 from dabench.records.domainbed_runs import SPLITS
 from dabench.records.run import Metric, Run
 from dabench.records.stored_config import Document
+from dabench.report.columns import data_values
 from dabench.report.groups import Group
 
 # DomainBed's name for each dataset, and the labels of its domains in DomainBed's order.
@@ -56,16 +57,16 @@ def write(groups: list[Group], folder: Path) -> list[str]:
 
 
 def _writable(group: Group, notes: list[str]) -> list[Run]:
-    about, data = f"{group.label} on {group.dataset}", group.config.data
+    about, runs = f"{group.label} on {group.dataset}", list(group.runs.values())
     if cause := _refusal(group):
         notes.append(f"left out {about}: {cause}")
         return []
-    runs = [run for run in group.runs.values() if run.job.sources == data.others(*run.job.held_out)]
-    if pairs := len(group.runs) - len(runs):
+    if not group.has_all_sources:
         notes.append(
-            f"left out {count(pairs, 'run')} of {about}: DomainBed takes every domain that is not "
-            "held out for a source"
+            f"left out {count(len(runs), 'run')} of {about}: DomainBed takes every domain that is "
+            "not held out for a source"
         )
+        return []
     return runs if any(len(run.job.held_out) == 1 for run in runs) else []
 
 
@@ -169,7 +170,7 @@ def _write_row(group: Group, runs: list[Run], name: str, folder: Path) -> None:
             "trial_seed": run.job.trial,
             "hparams_seed": run.job.draw,
             "seed": run.seed,
-            "holdout_fraction": config.data.arguments.get("holdout_fraction", 0.2),
+            "holdout_fraction": data_values(group)["dataset.holdout_fraction"],
             "task": "domain_generalization",
             "output_dir": own.name,
             "written_by": "dabench",

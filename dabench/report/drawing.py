@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 
 from dabench.records.run import Metric
-from dabench.report.results import DatasetResults, RuleResults
+from dabench.report.results import RuleResults
 
 matplotlib.rcParams["text.parse_math"] = False  # A `$` in a user's name is a `$`.
 
@@ -65,14 +65,10 @@ def add_legend(canvas: Figure, shown: Palette) -> Figure:
     return canvas
 
 
-def score_name(metric: Metric) -> str:
-    """A metric with its unit, for an axis."""
+def score_name(metric: Metric | None) -> str:
+    """A metric with its unit, for an axis. There is none before a run has finished."""
+    metric = metric or Metric("score")
     return metric.name + " (%)" * (metric.scale == 100)
-
-
-def metric_of(dataset: DatasetResults) -> Metric:
-    """What a dataset's scores are."""
-    return next((group.metric for group in dataset.groups if group.metric), Metric("score"))
 
 
 def fit_scale(axis: Axes, which: str, values: Sequence[float], ratio: float) -> None:

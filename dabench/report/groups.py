@@ -177,9 +177,7 @@ Found = dict[tuple[str, int], dict[Group, None]]
 
 
 def _find_groups(archive: Archive, registry: Registry, notes: list[str]) -> Found:
-    marks = {key: mark for plan in archive.plans for key, mark in plan.fingerprints.items()}
-    launched = (row.config for plan in archive.plans for row in plan.rows)
-    staleness = Staleness(registry, marks, launched)
+    staleness = Staleness.after(registry, archive.plans)
     versions: dict[tuple[object, ...], Group] = {}
     found: Found = defaultdict(dict)
     # Of two runs that claim one place, the fuller counts. Their scores play no part.

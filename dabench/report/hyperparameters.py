@@ -57,7 +57,7 @@ def hyperparameters(
     for axis, (key, rows) in zip(axes, points.items(), strict=True):
         _scatter(axis, rows, palette)
         axis.set_xlabel(key)
-    name = drawing.score_name(drawing.metric_of(dataset))
+    name = drawing.score_name(dataset.metric)
     canvas.supylabel(f"{score.replace('_', ' ')} {name}", fontsize=10)
     drawn = {label for rows in points.values() for label in rows}
     return drawing.add_legend(canvas, {k: colour for k, colour in palette.items() if k in drawn})

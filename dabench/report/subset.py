@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dabench.errors import unknown
+from dabench.errors import UserError, unknown
 from dabench.names import matches
 from dabench.report.config import SubsetConfig
 from dabench.report.groups import Group
@@ -24,6 +24,8 @@ def choose(groups: list[Group], subset: SubsetConfig) -> list[Group]:
     columns = _places(groups, subset.datasets, "dataset", _column_spellings)
     rows = _places(groups, subset.algorithms, "algorithm", row_spellings)
     chosen = [group for group in groups if group in columns and group in rows]
+    if not chosen:
+        raise UserError("none of these algorithms was run on these datasets")
     for group in chosen:
         group.order = (
             columns[group] if subset.datasets else group.order[0],

@@ -12,6 +12,7 @@ from dabench.plugins import live
 from dabench.progress import bar
 from dabench.records.job import Job
 from dabench.records.ledger import Ledger, remember
+from dabench.records.plan import latest_fingerprints
 from dabench.sweep import resources, worker
 from dabench.sweep.outstanding import data_may_differ, outstanding
 from dabench.sweep.planning import Sweep
@@ -42,7 +43,8 @@ class Launch:
 def launch(sweep: Sweep) -> Launch:
     """Run a sweep in worker processes or on Slurm, and keep its plan in its folder."""
     plan, runtime, config = sweep.plan, sweep.runtime, sweep.config
-    plan.fingerprints = Ledger.of(runtime.output_dir).fingerprints  # Until the data is checked.
+    # These hold until the data is checked.
+    plan.fingerprints = latest_fingerprints(Ledger.of(runtime.output_dir).plans)
     status, todo = outstanding(sweep, runtime.rerun)
     for message in status.damaged.values():
         note(f"{message}. It will be run again.")
