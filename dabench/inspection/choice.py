@@ -22,6 +22,7 @@ from dabench.records.kept_model import KeptModel
 from dabench.records.plan import Plan
 from dabench.records.run import Damaged, Reader, Run
 from dabench.report.groups import Group, group_runs
+from dabench.report.results import not_average
 from dabench.report.selecting import select
 from dabench.selection.base import Rule, default_rule
 from dabench.selection.choose import choose, supports
@@ -44,7 +45,7 @@ class Candidate:
     def heading(self) -> str:
         """That of its column."""
         job = self.run.job
-        return heading_of(job.config.data, job.sources, job.held_out[0])
+        return not_average(heading_of(job.config.data, job.sources, job.held_out[0]))
 
     def spellings(self, key: str) -> tuple[Any, Any]:
         """Its value of one of `CHOICE_KEYS`: as tables have it, and by name."""

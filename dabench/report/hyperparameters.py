@@ -16,7 +16,7 @@ from dabench.report import drawing
 from dabench.report.curves import source_validation
 from dabench.report.drawing import Palette
 from dabench.report.groups import Group
-from dabench.report.results import DatasetResults
+from dabench.report.results import DatasetResults, not_average
 from dabench.selection.choose import Choice
 
 SCORES: dict[str, Callable[[Choice], float]] = {
@@ -80,7 +80,8 @@ def _draws(
     draws: dict[tuple[int, int], list[Run]] = defaultdict(list)
     for run in group.runs.values():
         job, (target, *others) = run.job, run.job.held_out
-        if not others and heading_of(job.config.data, job.sources, target) in dataset.columns:
+        heading = not_average(heading_of(job.config.data, job.sources, target))
+        if not others and heading in dataset.columns:
             draws[job.trial, job.draw].append(run)
     size = len(dataset.columns)
     return [

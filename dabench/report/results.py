@@ -27,6 +27,11 @@ _SETTINGS = {
 }
 
 
+def not_average(heading: str) -> str:
+    """A domain's heading as tables have it, which is never that of the average."""
+    return f"{heading} (domain)" if heading.replace(" (domain)", "") == AVERAGE else heading
+
+
 @dataclass
 class Cell:
     """The selected scores of one row on one target, and the `MARKS` that they carry."""

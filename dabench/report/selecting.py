@@ -8,7 +8,14 @@ from dabench.records.job import Job, heading_of
 from dabench.records.plan import Column
 from dabench.records.run import Run
 from dabench.report.groups import Group
-from dabench.report.results import AVERAGE, Cell, DatasetResults, OverallCell, RuleResults
+from dabench.report.results import (
+    AVERAGE,
+    Cell,
+    DatasetResults,
+    OverallCell,
+    RuleResults,
+    not_average,
+)
 from dabench.report.wording import gather
 from dabench.selection.base import Rule
 from dabench.selection.choose import best, best_of_each, supports
@@ -35,13 +42,13 @@ def _dataset(groups: list[Group], rule: Rule) -> DatasetResults:
     has_several = len({column for group in groups for column in group.columns}) > 1
     for group in groups:
         for sources, target in sorted(group.columns):
-            heading = _not_average(heading_of(data, sources, target))
+            heading = not_average(heading_of(data, sources, target))
             first = [names.index(source) for source in sources if not group.has_all_sources]
             places[heading] = (first, names.index(target))
             cell = cells[group.label, heading] = _cell(group, (sources, target), rule)
             for domain in _also_scored(cell, target):
                 # Each column's models have a score of their own there.
-                name = f"{domain} (beside {heading})" if has_several else _not_average(domain)
+                name = f"{domain} (beside {heading})" if has_several else not_average(domain)
                 beside[name] = None
                 scores = {trial: won.score(domain) for trial, won in cell.winners.items()}
                 cells[group.label, name] = Cell(scores, cell.marks, cell.runs, cell.diverged_runs)
@@ -54,10 +61,6 @@ def _dataset(groups: list[Group], rule: Rule) -> DatasetResults:
             average.marks.add("partial")
         cells[group.label, AVERAGE] = average
     return DatasetResults(groups[0].dataset, groups, columns, list(beside), cells)
-
-
-def _not_average(heading: str) -> str:
-    return f"{heading} (domain)" if heading.replace(" (domain)", "") == AVERAGE else heading
 
 
 def _also_scored(cell: Cell, target: str) -> list[str]:

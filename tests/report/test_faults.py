@@ -263,6 +263,13 @@ def test_a_remembered_key_breaks_no_report(cli):
     assert "compared with" not in text(cli, "format=terminal")
 
 
+def test_a_domain_named_avg_can_be_plotted(cli):
+    run_here(**write_features("feats", names=["Avg", "b", "c"]), draws=2)
+    assert "selected by" in cli("plot", "curves", "out", "target=Avg").err
+    cli("plot", "hyperparameters", "out")
+    assert Path("hyperparameters.png").exists()
+
+
 def test_a_domain_named_avg_keeps_its_score(cli):
     run_here(**write_features("feats", names=["Avg", "b", "c"]))
     found = {target: float(cell["mean"]) for (_, _, target), cell in table(cli).items()}
