@@ -11,6 +11,7 @@ source_fraction: null
 aligns: null
 encoder_loss: null
 discriminator: null
+adapt_weight_decay: null
 search:
   adapt_lr: 10^U(-5, -3.5)
 limits:
@@ -22,7 +23,7 @@ limits:
 when:
   # The authors' released recipe.
   mnist_to_usps: &authors
-    run: {aligns: outputs, steps: 20000, eval_every: 1000, optimizer: adam, schedule: constant, lr: 1.0e-3, weight_decay: 2.5e-5, model.dropout: 0.0, model.bottleneck: null}
+    run: {aligns: outputs, adapt_weight_decay: 0.0, steps: 20000, eval_every: 1000, optimizer: adam, schedule: constant, lr: 1.0e-3, weight_decay: 2.5e-5, model.dropout: 0.0, model.bottleneck: null}
     search: {lr: "10^U(-4, -2.5)"}
   usps_to_mnist: *authors
   # TLlib's: 3,000 steps on the source, and then 20,000 or 30,000.

@@ -2,7 +2,7 @@ _target_: dabench.algorithms.adaptation.cycada.CyCADA
 label: CyCADA
 summary: Translates source images and keeps their classes, then aligns the outputs as ADDA does.
 order: 335
-version: 1
+version: 2
 compile: false # A step goes through the featurizer more than once.
 cuda_graphs: false # The discriminator's accuracy decides whether the target network steps.
 settings: [adaptation]

@@ -2,7 +2,7 @@ _target_: dabench.algorithms.adaptation.cyclegan.CycleGAN
 label: CycleGAN
 summary: Translates images from one domain to the other.
 order: 330
-version: 1
+version: 2
 compile: false # A step goes through the featurizer more than once.
 settings: [adaptation]
 needs: [images, classes]

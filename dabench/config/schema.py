@@ -12,7 +12,7 @@ from dabench.config.keys import POSITIVE, Value, key, keys_of
 from dabench.names import match, matches
 
 _OPTIMIZERS = ("adam", "adamw", "sgd", "nesterov")
-_SCHEDULES = ("constant", "annealed", "inverse", "linear", "cosine")
+_SCHEDULES = ("constant", "annealed", "inverse", "linear", "late_linear", "cosine")
 METRICS = ["accuracy", "balanced_accuracy", "macro_f1", "auroc", "worst_group_accuracy"]
 METRICS += ["mse", "mae", "rmse", "r2"]
 SPATIAL_METRICS = ["nme", "pck", "speed_score", "rotation_error", "translation_error"]

@@ -118,7 +118,13 @@ class RunData:
                 return {k: Split(loaded, v, k in ("test", "shots")) for k, v in parts.items()}
         trains = not as_target or (config.setting not in _BLIND and name in config.domains)
         if trains and not splits.can_train(loaded.domain):
-            raise UserError(f"domain {name} of {config.label} is for testing only")
+            remedy = (
+                f", and setting={config.setting} trains on the target's inputs; "
+                "choose a target that has training data, or setting=generalization"
+            )
+            raise UserError(
+                f"domain {name} of {config.label} is for testing only{remedy * as_target}"
+            )
         if as_target:
             parts = splits.target_parts(loaded.domain, seed, dataset.holdout_fraction, config)
         else:

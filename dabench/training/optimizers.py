@@ -19,6 +19,7 @@ SCHEDULES: dict[str, Callable[[float], float]] = {
     "constant": lambda done: 1.0,
     "annealed": lambda done: (1 + 10 * done) ** -0.75,  # Ganin et al. 2016
     "linear": lambda done: 1 - done,
+    "late_linear": lambda done: min(1, 2 * (1 - done)),
     "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
 }
 

@@ -65,6 +65,11 @@ class Game:
             assert not values or losses[name].item() == pytest.approx(loss.item())
 
 
+def distance(first, second):
+    """Between images whose pixels have been spread from [0, 1] to [-1, 1]."""
+    return ((2 * first - 1) - (2 * second - 1)).abs().mean()
+
+
 def log_d(discriminator, z):
     return discriminator(z).sigmoid().log().mean()
 
@@ -153,14 +158,17 @@ def test_the_target_network_starts_as_the_sources(name, given):
     assert torch.equal(own(game.target), own.head(own.featurizer(game.target)))
 
 
-@pytest.mark.parametrize(("name", "is_semantic"), [("cyclegan", False), ("cycada", True)])
-def test_translation_is_a_least_squares_game_with_a_cycle(name, is_semantic):
+@pytest.mark.parametrize(
+    ("name", "is_semantic", "weight"), [("cyclegan", False, 1), ("cycada", True, 2)]
+)
+def test_translation_is_a_least_squares_game_with_a_cycle(name, is_semantic, weight):
     game = Game(name, algorithm__cycle_weight=7.0, algorithm__identity_weight=2.0)
     own, x, t = game.algorithm, game.source, game.target
     g, f, (d_source, d_target) = own.to_target, own.to_source, own.critics
-    generators = (d_target(g(x)) - 1).square().mean() + (d_source(f(t)) - 1).square().mean()
-    generators += 7 * ((f(g(x)) - x).abs().mean() + (g(f(t)) - t).abs().mean())
-    generators += 2 * ((g(t) - t).abs().mean() + (f(x) - x).abs().mean())
+    generators = weight * (d_target(g(x)) - 1).square().mean()
+    generators += (d_source(f(t)) - 1).square().mean()
+    generators += 7 * (distance(f(g(x)), x) + distance(g(f(t)), t))
+    generators += 2 * (distance(g(t), t) + distance(f(x), x))
     classifier = nn.Sequential(own.featurizer, own.head)
     if is_semantic:
         generators += F.cross_entropy(classifier(g(x)), game.y)
@@ -169,6 +177,32 @@ def test_translation_is_a_least_squares_game_with_a_cycle(name, is_semantic):
     critics += (d_source(x) - 1).square().mean() + d_source(f(t)).square().mean()
     game.check("translation", generators=([g, f], generators), critics=([own.critics], critics / 2))
     game.check("classifier", classifier=([classifier], F.cross_entropy(classifier(g(x)), game.y)))
+
+
+def fixed_translation(name):
+    """CycleGAN's released code has an identity weight of half the cycle's, and CyCADA's none."""
+    game = Game(name, algorithm__identity_weight=5.0 if name == "cyclegan" else 0.0)
+    own = game.algorithm
+    networks = [own.to_target, own.to_source, own.critics, own.featurizer, own.head]
+    fixed.fill(p for network in networks for p in network.parameters())
+    return game
+
+
+@pytest.mark.parametrize(
+    ("name", "generators", "critics"),
+    [
+        ("cyclegan", (94.2220686, 120.726211), (42.3222987, 114.098616)),
+        ("cycada", (112.219171, 206.856267), (42.3222987, 114.098616)),
+    ],
+)
+def test_translation_has_the_losses_of_the_authors_code(name, generators, critics):
+    """Each loss and its gradient's norm, by jhoffman/pytorch-CycleGAN-and-pix2pix on these nets."""
+    game = fixed_translation(name)
+    losses = game.steps("translation")
+    for side, expected in {"generators": generators, "critics": critics}.items():
+        gradients = torch.autograd.grad(losses[side], game.algorithm.optimisers[side].parameters)
+        norm = torch.nn.utils.get_total_norm(gradients)
+        assert (losses[side].item(), norm.item()) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -189,6 +223,29 @@ def test_cycadas_target_network_learns_only_from_a_good_discriminator(sign):
         network = [own.target_featurizer, own.target_head]
         expected["target"] = network, -log_d(own.discriminator, target)
     game.check("adapt", **expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "stage", "lr", "beta", "decay"),
+    [
+        ("adda", "source", 1e-3, 0.9, 2.5e-5),
+        ("adda", "target", 2e-4, 0.5, 0),
+        ("adda", "discriminator", 2e-4, 0.5, 0),
+        ("cycada", "source", 1e-3, 0.5, 0),
+        ("cycada", "generators", 2e-4, 0.5, 0),
+        ("cycada", "critics", 2e-4, 0.5, 0),
+        ("cycada", "classifier", 1e-4, 0.9, 0),
+        ("cycada", "target", 1e-5, 0.9, 0),
+        ("cycada", "discriminator", 1e-5, 0.9, 0),
+    ],
+)
+def test_each_adam_is_the_authors_halfway_through_its_stage(name, stage, lr, beta, decay):
+    optimiser = algorithm_of(name, dataset="mnist_to_usps").optimisers[stage]
+    optimiser.set_progress(50, 100)
+    (group,), config = optimiser.inner.param_groups, optimiser.config
+    first_beta = config.betas[0] if config.betas else config.momentum
+    found = config.optimizer, group["lr"], first_beta, config.weight_decay
+    assert found == pytest.approx(("adam", lr, beta, decay))
 
 
 def test_a_discriminator_with_batch_norm_still_sees_a_shift():

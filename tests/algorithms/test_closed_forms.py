@@ -280,6 +280,13 @@ def test_erm_plus_plus_predicts_from_the_mean_since_burn_in():
     close(run.loop.algorithm.mean[1].weight, torch.stack(seen[4:]).mean(dim=0))
 
 
+@pytest.mark.parametrize(("step", "share"), [(0, 1), (50, 1), (75, 0.5), (99, 0.02)])
+def test_the_late_linear_schedule_is_cyclegans(step, share):
+    optimiser = algorithm("erm", schedule="late_linear").optimisers["all"]
+    optimiser.set_progress(step, 100)
+    assert optimiser.inner.param_groups[0]["lr"] == pytest.approx(0.01 * share)
+
+
 def test_the_annealed_schedule_is_ganins():
     optimiser = algorithm("erm", schedule="annealed").optimisers["all"]
     optimiser.set_progress(30, 100)

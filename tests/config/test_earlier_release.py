@@ -50,7 +50,7 @@ def test_a_users_entry_is_never_a_shipped_ones_parent():
 )
 def test_a_stored_run_is_built_without_the_arguments_that_it_lacks(algorithm, given):
     added = {"algorithm.bottleneck", "algorithm.discriminator", "algorithm.randomized"}
-    added |= {"algorithm.aligns", "dataset.crop_pct"}
+    added |= {"algorithm.aligns", "algorithm.adapt_weight_decay", "dataset.crop_pct"}
     stored = to_document(job_for(algorithm, **given).config)
     stored["values"] = {k: v for k, v in stored["values"].items() if k not in added}
     values = with_entries(from_document(stored), REGISTRY).values

@@ -203,3 +203,9 @@ def test_a_method_that_does_not_fit_is_refused(table, algorithm, message):
     read(table)
     with pytest.raises(UserError, match=message):
         training(job_for(algorithm, **KEYS, model__width=4)).run()
+
+
+def test_adaptation_to_the_test_scaffolds_is_refused_with_its_cause(table):
+    read(table)
+    with pytest.raises(UserError, match="setting=adaptation trains on the target's inputs; choose"):
+        training(job_for(**KEYS, setting="adaptation"))

@@ -62,6 +62,7 @@ def cases(forms):
         for keys in (
             *("colored_mnist_mini", "rotated_mnist_mini", "blended_digits_mini algorithm=mcc"),
             *("colored_mnist", "rotated_mnist", "mnist_to_usps algorithm=adda"),
+            "mnist_to_usps algorithm=adda algorithm.adapt_weight_decay=null",
             *(f"{pair} algorithm=dann" for pair in PAIRS),
             *(f"{pair} {PLAIN_DANN}" for pair in ("mnist_to_usps", "usps_to_mnist")),
             f"mnist_to_usps algorithm=adda {GANINS} model.dropout=0.5 algorithm.aligns=features",

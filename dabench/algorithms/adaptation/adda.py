@@ -4,11 +4,12 @@ import copy
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from dabench.algorithms.base import Algorithm, AlgorithmSetup, Optimizer, Stage, Stats
 from dabench.algorithms.common import adversary
 from dabench.algorithms.common.alignment import encode
+from dabench.algorithms.common.two_networks import hold_still, take_turns
 from dabench.data.batch import Batch, DataView
 
 
@@ -27,6 +28,8 @@ class ADDA(Algorithm):
         encoder_loss: `reversal` is TLlib's ADDA, whose target encoder minimises
             −2 · tanh(step / 2000) · L_D.
         discriminator: `batch_norm` for TLlib's, in place of the one that goes with the model.
+        adapt_weight_decay: for the discriminator and the target encoder, if not the run's. The
+            authors' code has 0: it decays the weights only while it trains on the source.
     """
 
     def __init__(
@@ -37,9 +40,11 @@ class ADDA(Algorithm):
         aligns: str | None = None,
         encoder_loss: str | None = None,
         discriminator: str | None = None,
+        adapt_weight_decay: float | None = None,
     ) -> None:
         super().__init__(setup)
         self.adapt_lr, self.encoder_loss = adapt_lr, encoder_loss
+        self.adapt_weight_decay = adapt_weight_decay
         self.source_steps = int(setup.steps * (source_fraction or 0.5))
         self.target_featurizer = copy.deepcopy(self.featurizer)
         self.target_head = copy.deepcopy(self.head) if aligns == "outputs" else None
@@ -64,6 +69,8 @@ class ADDA(Algorithm):
         if self.adapt_lr:
             game = {"optimizer": "adam", "lr": self.adapt_lr}
             game |= {"schedule": "constant", "betas": (0.5, 0.999)}
+        if self.adapt_weight_decay is not None:
+            game["weight_decay"] = self.adapt_weight_decay
         target = [m for m in (self.target_featurizer, self.target_head) if m is not None]
         return {
             "source": self.optimiser_for(self.featurizer, self.head),
@@ -101,18 +108,4 @@ class ADDA(Algorithm):
             loss = adversary.domain_loss(*adversary.judge(self.discriminator, source, target))
             domain = self.minimise(loss, "target", "discriminator")
             return {"domain_loss": domain, "encoder_loss": -domain}
-        logits = adversary.judge(self.discriminator, source, target.detach())
-        domain = self.minimise(adversary.domain_loss(*logits), "discriminator")
-        inverted = adversary.inverted_loss(self.discriminator, source, target)
-        return {"domain_loss": domain, "encoder_loss": self.minimise(inverted, "target")}
-
-
-def hold_still(*modules: nn.Module) -> None:
-    """Evaluation mode, so that batch norm's statistics do not drift.
-
-    Dropout stays on, as in the target encoder, or the discriminator could tell the two by it.
-    """
-    for module in modules:
-        for layer in module.eval().modules():
-            if isinstance(layer, nn.modules.dropout._DropoutNd):
-                layer.train()
+        return take_turns(self, self.discriminator, source, target)

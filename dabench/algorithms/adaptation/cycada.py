@@ -5,10 +5,10 @@ import copy
 import torch
 from torch import Tensor
 
-from dabench.algorithms.adaptation.adda import hold_still
 from dabench.algorithms.adaptation.cyclegan import CycleGAN
 from dabench.algorithms.base import AlgorithmSetup, Optimizer, Stage, Stats
 from dabench.algorithms.common import adversary
+from dabench.algorithms.common.two_networks import hold_still, take_turns
 from dabench.data.batch import Batch, DataView
 
 
@@ -23,6 +23,8 @@ class CyCADA(CycleGAN):
         least_accuracy: the target network steps only on batches where the discriminator does
             better than this. The other arguments are CycleGAN's.
     """
+
+    to_target_weight = 2.0  # As in the authors' code.
 
     def __init__(
         self,
@@ -80,7 +82,7 @@ class CyCADA(CycleGAN):
 
     def learn_source(self, batch: Batch) -> Stats:
         """A step of the classifier that says whether a translation keeps its class."""
-        return {"loss": self.minimise(self.task.loss(self.classify(batch.x), batch.y), "source")}
+        return self.supervise(batch.x, batch.y, "source")
 
     def copy_classifier(self, _: DataView) -> None:
         """Start the target network from the classifier of translated images."""
@@ -93,10 +95,4 @@ class CyCADA(CycleGAN):
         with torch.no_grad():
             source = self.on_source(batch.x)
         target = self(batch.unlabelled)
-        on_source, on_target = adversary.judge(self.discriminator, source, target.detach())
-        domain = self.minimise(adversary.domain_loss(on_source, on_target), "discriminator")
-        accuracy = torch.cat([on_source > 0, on_target < 0]).float().mean()
-        inverted = adversary.inverted_loss(self.discriminator, source, target)
-        if not self.least_accuracy or accuracy > self.least_accuracy:
-            self.minimise(inverted, "target")
-        return {"domain_loss": domain, "encoder_loss": inverted.detach(), "accuracy": accuracy}
+        return take_turns(self, self.discriminator, source, target, self.least_accuracy)

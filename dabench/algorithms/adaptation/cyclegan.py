@@ -19,6 +19,8 @@ class CycleGAN(Algorithm):
         generators: minimise L_GAN + λ · ‖F(G(x)) − x‖₁ + μ · ‖G(x') − x'‖₁, in both directions
         critics:    minimise the least-squares GAN loss
 
+    The distances are means over pixels that span [−1, 1], so λ and μ are on the paper's scale.
+
     Args:
         translate: `source` trains the classifier on source images made to look like the target's;
             `target` keeps a source classifier, and translates each target image at test time.
@@ -29,6 +31,9 @@ class CycleGAN(Algorithm):
         width: the channels of a generator's first layer.
         blocks: its residual blocks.
     """
+
+    to_target_weight = 1.0
+    """Of L_GAN for the translation to the target. That for the way back has 1."""
 
     def __init__(
         self,
@@ -68,7 +73,7 @@ class CycleGAN(Algorithm):
         game = {
             "optimizer": "adam",
             "lr": self.gan_lr,
-            "schedule": "linear",
+            "schedule": "late_linear",
             "weight_decay": 0.0,
             "betas": (0.5, 0.999),
         }
@@ -89,23 +94,24 @@ class CycleGAN(Algorithm):
 
     def learn_source(self, batch: Batch) -> Stats:
         """A supervised step on source images as they are."""
-        return self._supervise(batch.x, batch.y)
+        return self.supervise(batch.x, batch.y)
 
     def learn_classifier(self, batch: Batch) -> Stats:
         """A supervised step on what the final classifier will see."""
         with torch.no_grad():
             x = self.to_target(batch.x) if self.translate == "source" else batch.x
-        return self._supervise(x, batch.y)
+        return self.supervise(x, batch.y)
 
-    def _supervise(self, x: Tensor, y: Tensor) -> Stats:
-        return {"loss": self.minimise(self.task.loss(self.classify(x), y), "classifier")}
+    def supervise(self, x: Tensor, y: Tensor, optimizer: str = "classifier") -> Stats:
+        """A step on images as they are."""
+        return {"loss": self.minimise(self.task.loss(self.classify(x), y), optimizer)}
 
     def learn_translation(self, batch: Batch) -> Stats:
         """A step of both generators, then one of both critics."""
         real = source, target = batch.x, batch.unlabelled
         fake = as_source, as_target = self.to_source(target), self.to_target(source)
         cycle = _distance(real, (self.to_source(as_target), self.to_target(as_source)))
-        loss = self._judged(fake, 1.0) + self.cycle_weight * cycle
+        loss = self._judged(fake, 1.0, self.to_target_weight) + self.cycle_weight * cycle
         if self.identity_weight:
             same = _distance(real, (self.to_source(source), self.to_target(target)))
             self.log(identity_loss=same)
@@ -119,10 +125,11 @@ class CycleGAN(Algorithm):
         judged = self._judged(real, 1.0) + self._judged(fake, 0.0)
         return stats | {"critic_loss": self.minimise(judged / 2, "critics")}
 
-    def _judged(self, images: Images, answer: float) -> Tensor:
+    def _judged(self, images: Images, answer: float, target_weight: float = 1.0) -> Tensor:
         """The least-squares GAN loss, over both domains."""
         judged = zip(self.critics, images, strict=True)
-        return torch.stack([(judge(x) - answer).square().mean() for judge, x in judged]).sum()
+        source, target = ((judge(x) - answer).square().mean() for judge, x in judged)
+        return source + target_weight * target
 
     def _change_of_class(self, batch: Batch, as_source: Tensor, as_target: Tensor) -> Tensor:
         self.featurizer.eval()
@@ -135,4 +142,5 @@ class CycleGAN(Algorithm):
 
 
 def _distance(first: Images, second: Images) -> Tensor:
-    return F.l1_loss(first[0], second[0]) + F.l1_loss(first[1], second[1])
+    """Doubled, since these pixels span [0, 1]."""
+    return 2 * (F.l1_loss(first[0], second[0]) + F.l1_loss(first[1], second[1]))
