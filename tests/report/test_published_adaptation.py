@@ -74,6 +74,13 @@ def test_all_that_differs_from_tllibs_dann_is_named(rule, given, words):
     assert beside("dann", rule, **OFFICE | given) == {"tllib": ("91.4", *words)}
 
 
+def test_cycadas_small_generators_are_not_its_authors():
+    cell, pair = ("cycada", "last", "MNIST→USPS"), {"dataset": "mnist_to_usps"}
+    assert beside(*cell, **pair) == {"hoffman": ("95.6", "rule?", "method")}
+    large = {"algorithm__width": 64, "algorithm__blocks": 9}
+    assert beside(*cell, **pair, **large) == {"hoffman": ("95.6", "rule?")}
+
+
 def test_a_cell_has_each_publications_figure_and_no_other_cells():
     cdan = {"tllib": ("93.8", "rule"), "long": ("94.1", "rule?", "method")}
     assert beside("cdan", "last", **OFFICE) == beside("cdann", "last", **OFFICE) == cdan

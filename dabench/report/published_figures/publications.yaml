@@ -48,6 +48,10 @@ hoffman:
     mnist_to_usps: {backbone: lenet}
     usps_to_mnist: {backbone: lenet}
     svhn_to_mnist: {backbone: unknown}
+  methods:
+    cycada:
+      note: The released generators of Hoffman et al. have 64 filters and 9 blocks.
+      same_if: {width: 64, blocks: 9}
 long:
   label: Long et al. 2018
   credit: '"Conditional Adversarial Domain Adaptation".'
