@@ -1,7 +1,7 @@
-summary: MNIST and USPS in both directions, on each method's recipe, in short runs.
+summary: MNIST and USPS in both directions, for the first of TLlib's 20 epochs.
 datasets: [mnist_to_usps, usps_to_mnist]
-algorithms: [erm, dann, cdan, adda]
+algorithms: [erm, dann, cdan]
 selections: [last, source_validation, importance_weighted, dev, information_maximisation, bnm, oracle_best]
 steps: 2500
 eval_every: 500
-trials: 2
+trials: 3
