@@ -118,13 +118,11 @@ class RunData:
                 return {k: Split(loaded, v, k in ("test", "shots")) for k, v in parts.items()}
         trains = not as_target or (config.setting not in _BLIND and name in config.domains)
         if trains and not splits.can_train(loaded.domain):
-            remedy = (
-                f", and setting={config.setting} trains on the target's inputs; "
-                "choose a target that has training data, or setting=generalization"
-            )
-            raise UserError(
-                f"domain {name} of {config.label} is for testing only{remedy * as_target}"
-            )
+            message = f"domain {name} of {config.label} is for testing only"
+            if as_target:
+                message += f", and setting={config.setting} trains on the target's inputs; "
+                message += "choose a target that has training data, or setting=generalization"
+            raise UserError(message)
         if as_target:
             parts = splits.target_parts(loaded.domain, seed, dataset.holdout_fraction, config)
         else:

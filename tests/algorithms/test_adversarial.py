@@ -225,6 +225,11 @@ def test_cycadas_target_network_learns_only_from_a_good_discriminator(sign):
     game.check("adapt", **expected)
 
 
+def test_cycada_logs_its_discriminators_accuracy_even_with_no_threshold():
+    game = Game("cycada", algorithm__least_accuracy=0.0)
+    assert 0 <= game.algorithm.adapt(batch_of(game.source, game.y, game.target))["accuracy"] <= 1
+
+
 @pytest.mark.parametrize(
     ("name", "stage", "lr", "beta", "decay"),
     [

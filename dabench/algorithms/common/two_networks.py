@@ -23,19 +23,19 @@ def take_turns(
     discriminator: nn.Module,
     source: Tensor,
     target: Tensor,
-    least_accuracy: float = 0.0,
+    least_accuracy: float | None = None,
 ) -> Stats:
     """Step the optimizer `discriminator`; and then `target`, with the labels inverted.
 
     Args:
-        least_accuracy: `target` steps only if the discriminator did better than this. Any value
-            but 0 waits for the device.
+        least_accuracy: if given, the discriminator's accuracy is logged. If above 0, `target`
+            steps only when that is higher, which waits for the device.
     """
     on_source, on_target = adversary.judge(discriminator, source, target.detach())
     domain = algorithm.minimise(adversary.domain_loss(on_source, on_target), "discriminator")
     stats: Stats = {"domain_loss": domain}
     inverted = adversary.inverted_loss(discriminator, source, target)
-    if least_accuracy:
+    if least_accuracy is not None:
         stats["accuracy"] = torch.cat([on_source > 0, on_target < 0]).float().mean()
     if not least_accuracy or stats["accuracy"] > least_accuracy:
         algorithm.minimise(inverted, "target")
